@@ -1,0 +1,1 @@
+"""COMBO and CQL, with strategies for unlabelled data."""

@@ -1,0 +1,42 @@
+"""Reward strategies: which rows feed which learner, and with what reward."""
+
+import numpy as np
+
+from combo_u.models import fit_reward
+from combo_u.settings import Strategy
+from offrl.data.feed import Feed
+from offrl.data.load import Data
+from offrl.data.transitions import Transitions
+from offrl.errors import InputError
+from offrl.runtime import Runtime
+
+
+def feed(strategy: Strategy, data: Data, runtime: Runtime, seed: int) -> Feed:
+    labelled, unlabelled = data.labelled, data.unlabelled
+    if not unlabelled:
+        if strategy.fits_dynamics and labelled.reward is not None:
+            raise InputError(
+                f"reward_strategy={strategy.name} has no unlabelled rows to use. "
+                "Add dataset@unlabelled=..., or leave the strategy out."
+            )
+        return Feed(data.task, labelled)
+    shared = unlabelled.with_reward(_reward(strategy, labelled, unlabelled, runtime, seed)) if strategy.reward else None
+    return Feed(
+        data.task,
+        labelled,
+        shared,
+        labelled_share=strategy.labelled_share or len(labelled) / (len(labelled) + len(unlabelled)),
+        push_down_shared=strategy.push_down,
+        gate_percentile=strategy.gate_percentile,
+        extra_dynamics=unlabelled.with_reward(None) if strategy.fits_dynamics else None,
+        extra_rewards=None if strategy.reward == "predicted" else shared,  # A model learns nothing from its own labels.
+    )
+
+
+def _reward(strategy: Strategy, labelled: Transitions, unlabelled: Transitions, runtime: Runtime, seed: int) -> np.ndarray | None:
+    if strategy.reward_model:
+        return fit_reward(strategy.reward_model, [labelled], runtime, seed).label(unlabelled, runtime)
+    if strategy.reward == "true":
+        return unlabelled.reward
+    lowest = np.min(labelled.rewards, initial=0) if strategy.lowest is None else strategy.lowest
+    return np.full(len(unlabelled), lowest, np.float32)

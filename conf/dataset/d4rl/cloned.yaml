@@ -1,0 +1,2 @@
+defaults: [/shared/d4rl@_here_, _self_]
+kind: cloned

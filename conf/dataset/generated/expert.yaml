@@ -1,0 +1,2 @@
+defaults: [/shared/generated@_here_, _self_]
+kind: expert

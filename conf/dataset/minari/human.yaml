@@ -1,0 +1,2 @@
+defaults: [/shared/minari@_here_, _self_]
+kind: human

@@ -1,0 +1,2 @@
+defaults: [/shared/env@_here_, _self_]
+name: relocate

@@ -1,0 +1,3 @@
+defaults: [/shared/strategy@_here_, _self_]
+name: dynamics_only
+reward: null

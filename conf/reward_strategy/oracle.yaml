@@ -1,0 +1,3 @@
+defaults: [/shared/sharing@_here_, _self_]
+name: oracle
+reward: "true"

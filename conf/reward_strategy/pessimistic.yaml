@@ -1,0 +1,3 @@
+defaults: [reward_prediction, _self_]
+name: pessimistic
+push_down: true

@@ -1,0 +1,2 @@
+_target_: combo_u.settings.Strategy
+fits_dynamics: true

@@ -1,0 +1,1 @@
+"""What every algorithm needs: data, simulators, networks, the training run and reports."""

@@ -1,0 +1,54 @@
+"""From Hydra's composed config to typed settings."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hydra.utils import get_class
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from pydantic import ValidationError
+
+from offrl.errors import InputError
+
+T = TypeVar("T")
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").exists() else _PACKAGE.parent / "conf"
+FOR_COMPOSING = ("presets", "source", "reward_model", "dry_run")  # Keys that only other keys or the command read
+
+
+def resolve(config: DictConfig) -> dict[str, Any]:
+    """Plain values, with nothing left to look up."""
+    try:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except MissingMandatoryValue as error:
+        raise InputError(f"Set {error.full_key}=...") from error
+    except OmegaConfBaseException as error:
+        raise InputError(str(error)) from error
+    return {key: value for key, value in values.items() if key not in FOR_COMPOSING}
+
+
+def build(cls: type[T], values: dict[str, Any], prefix: str = "") -> T:
+    """Check `values` against `cls`. A group with a `_target_` becomes an instance of that class."""
+    fields = {
+        key: build(get_class(value["_target_"]), value, f"{prefix}{key}.")
+        if isinstance(value, dict) and "_target_" in value
+        else value
+        for key, value in values.items()
+        if key != "_target_"
+    }
+    try:
+        return cls(**fields)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(problem, prefix) for problem in error.errors())) from None
+
+
+def _explain(problem: Any, prefix: str) -> str:
+    key = prefix + ".".join(part for part in map(str, problem["loc"]) if part.isidentifier())
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    if problem["type"] == "unexpected_keyword_argument":
+        return f"{key} is not a setting."
+    if problem["type"] == "missing":
+        return f"Set {key}=..."
+    return f"{key}={problem['input']}: {problem['msg']}."

@@ -1,0 +1,1 @@
+"""Logged data, from its source to the rows that feed a learner."""

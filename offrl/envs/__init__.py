@@ -1,0 +1,1 @@
+"""Simulators, and the facts about each known task."""

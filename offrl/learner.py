@@ -1,0 +1,122 @@
+"""The fast path: the one place where precision, compilation and CUDA graphs wrap an update."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from offrl.runtime import Runtime
+
+B = TypeVar("B")
+Metrics = dict[str, Tensor]
+Loss = tuple[Tensor, Metrics]
+
+UPDATES_BEFORE_CAPTURE = 3
+
+
+class Trainable(nn.Module, ABC, Generic[B]):
+    """Anything fitted by Adam. `sample`, `losses` and `settle` are pure tensor work of fixed shapes."""
+
+    @abstractmethod
+    def sample(self) -> B:
+        """Draw a batch on the device."""
+
+    @abstractmethod
+    def losses(self, batch: B) -> Loss:
+        """The sum of all losses, each reaching only its own weights, and scalars to log."""
+
+    @abstractmethod
+    def rates(self) -> list[tuple[Iterable[Tensor], float]]:
+        """Groups of weights with their learning rates."""
+
+    def prepare(self, step: int) -> None:
+        """Occasional work before update `step`. It may read the host, and changes state in place."""
+
+    def settle(self) -> None:
+        """Move targets and counters after the optimizer's step."""
+
+
+class Learner:
+    """Updates a model, and sums its metrics on the device until they are read."""
+
+    def __init__(self, model: Trainable, runtime: Runtime) -> None:
+        self.model, self.runtime = model.to(runtime.device), runtime
+        self.cuda = runtime.device.type == "cuda"
+        self.optimizer = self._optimizer()
+        self.losses = runtime.accelerate(model.losses)
+        self.step = 0
+        self._sums: Metrics = {}
+        self._summed = 0
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self.calls = 0  # Updates in this process
+
+    def update(self) -> None:
+        self.model.prepare(self.step)
+        run = self._replay if self.cuda else self._update
+        if self.calls:
+            run()
+        else:
+            with self.runtime.compiling([type(self.model).__name__, [p.shape for p in self.model.parameters()]]):
+                run()
+        self.calls += 1
+        self.step += 1
+        self._summed += 1
+
+    def metrics(self, reset: bool = True) -> dict[str, float]:
+        """Means over the updates since the last reset."""
+        means = {name: total.item() / self._summed for name, total in self._sums.items()} if self._summed else {}
+        if reset and means:
+            torch._foreach_zero_(list(self._sums.values()))
+            self._summed = 0
+        return means
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "step": self.step,
+            "model": self.model.state_dict(),
+            "optimizer": self.optimizer.state_dict()["state"],
+            "sums": self._sums,
+            "summed": self._summed,
+            "noise": {"cpu": torch.get_rng_state()} | ({"cuda": torch.cuda.get_rng_state()} if self.cuda else {}),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Call before the first update: a captured graph keeps the addresses of its tensors."""
+        self.step, self._summed = state["step"], state["summed"]
+        self.model.load_state_dict(state["model"])
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state["optimizer"]})
+        self._sums = {name: total.to(self.runtime.device) for name, total in state["sums"].items()}
+        torch.set_rng_state(state["noise"]["cpu"])
+        if self.cuda and "cuda" in state["noise"]:
+            torch.cuda.set_rng_state(state["noise"]["cuda"])
+
+    def _optimizer(self) -> torch.optim.Adam:
+        groups = [{"params": list(weights), "lr": rate} for weights, rate in self.model.rates()]
+        return torch.optim.Adam(groups, fused=True, capturable=self.cuda)
+
+    def _update(self) -> None:
+        loss, metrics = self.losses(self.model.sample())
+        loss.backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        with torch.no_grad():
+            self.model.settle()
+            self._sums = self._sums or {name: torch.zeros_like(value) for name, value in metrics.items()}
+            torch._foreach_add_([self._sums[name] for name in metrics], list(metrics.values()))
+
+    def _replay(self) -> None:
+        """The first updates compile and allocate on a side stream, and count like any other. Capturing runs nothing."""
+        if self.calls < UPDATES_BEFORE_CAPTURE:
+            stream = torch.cuda.Stream()
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                self._update()
+            torch.cuda.current_stream().wait_stream(stream)
+            return
+        if self._graph is None:
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph):
+                self._update()
+        self._graph.replay()

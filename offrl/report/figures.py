@@ -1,0 +1,63 @@
+"""Curves of the return beside the Q-target."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from offrl.files import atomic
+
+Curve = Mapping[float, float]  # Values by update
+Curves = Mapping[str, Curve]  # By metric
+
+SCORES = {
+    "eval/normalized_score": "Normalized return",
+    "eval/return": "Return",
+    "eval/action_error": "Held-out action error",
+}
+VALUES = {"critic/q_target": "Q-target", "actor/loss": "Cloning loss"}
+DISCOUNTED = "eval/discounted_return"
+DRAWN = (*SCORES, *VALUES, DISCOUNTED)
+
+
+def draw_run(history: Sequence[Mapping[str, float]], title: str, path: Path) -> None:
+    curves = {name: {row["step"]: row[name] for row in history if name in row} for name in DRAWN}
+    draw({"": [curves]}, title, path)
+
+
+def draw(methods: Mapping[str, Sequence[Curves]], title: str, path: Path) -> None:
+    """A line for each method: the mean over its runs, in a band of one deviation."""
+    figure = Figure(figsize=(10, 3.6 + 0.2 * (len(methods) // 2)), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    every_run = [run for runs in methods.values() for run in runs]
+    lines = {}
+    for axes, choices in zip(figure.subplots(1, 2), (SCORES, VALUES), strict=True):
+        name = next((name for name in choices if any(run.get(name) for run in every_run)), next(iter(choices)))
+        axes.set(xlabel="Updates", ylabel=choices[name])
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.3)
+        for number, (method, runs) in enumerate(methods.items()):
+            style = {"color": f"C{number % 10}", "linestyle": ("-", "-.", ":")[number // 10 % 3]}
+            lines[method] = _band(axes, [run.get(name, {}) for run in runs], style)
+        if name == "critic/q_target" and len(methods) == 1 and every_run[0].get(DISCOUNTED):
+            _band(axes, [run[DISCOUNTED] for run in every_run], {"color": "grey", "linestyle": "--", "label": "Discounted return in evaluation"})
+            axes.legend()
+    if any(methods):
+        legend = figure.legend(lines.values(), lines, loc="outside lower center", ncols=min(len(lines), 3))
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    with atomic(path) as draft:
+        figure.savefig(draft, dpi=110)
+
+
+def _band(axes: Axes, curves: Sequence[Curve], style: dict) -> object:
+    steps = sorted(set.intersection(*map(set, curves)))
+    values = np.array([[curve[step] for step in steps] for curve in curves])
+    mean = values.mean(0)
+    if len(curves) > 1 and steps:
+        deviation = values.std(0, ddof=1)
+        axes.fill_between(steps, mean - deviation, mean + deviation, color=style["color"], alpha=0.2, linewidth=0)
+    return axes.plot(steps, mean, marker="." if len(steps) < 30 else "", **style)[0]

@@ -1,0 +1,1 @@
+"""One training run: its settings, loop, directory and tracking."""

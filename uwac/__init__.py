@@ -1,0 +1,1 @@
+"""UWAC and BEAR."""
