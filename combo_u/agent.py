@@ -65,7 +65,9 @@ class COMBO(ValueAgent):
     @torch.no_grad()
     def target(self, batch: Batch, following: TanhGaussian) -> Tensor:
         """With no entropy in the backup."""
-        return batch.target(self.settings.discount, self.targets(batch.next_observation, following.raw().tanh()).amin(0))
+        return batch.target(
+            self.settings.discount, self.targets(batch.next_observation, following.raw().tanh()).amin(0)
+        )
 
     @torch.no_grad()
     def gate(self, q: Tensor) -> Tensor:
@@ -134,7 +136,9 @@ class COMBO(ValueAgent):
         follow(self.targets, self.critics, self.settings.tau)
 
     def bellman_error(self, batch: Batch) -> Tensor:
-        return self.critics(batch.observation, batch.action) - self.target(batch, self.actor.distribution(batch.next_observation))
+        return self.critics(batch.observation, batch.action) - self.target(
+            batch, self.actor.distribution(batch.next_observation)
+        )
 
     def chooser(self) -> nn.Module:
         return self.actor

@@ -85,7 +85,12 @@ class Fit(Trainable[Examples]):
 
 
 def fitted(
-    name: str, make: Callable[[FitSettings, Sequence[Examples]], E], settings: FitSettings, parts: Sequence[Examples], runtime: Runtime, seed: int
+    name: str,
+    make: Callable[[FitSettings, Sequence[Examples]], E],
+    settings: FitSettings,
+    parts: Sequence[Examples],
+    runtime: Runtime,
+    seed: int,
 ) -> E:
     """The kept members of a model of `parts`. A miss writes the cache and then reads it, so it equals a hit."""
     if min(len(inputs) for inputs, _ in parts) < 2:

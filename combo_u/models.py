@@ -37,7 +37,9 @@ class Dynamics(Regression):
     def __init__(self, settings: FitSettings, parts: Sequence[Examples]) -> None:
         size = parts[0][1].shape[1]
         super().__init__(settings, parts, 2 * size)
-        self.floor, self.ceiling = (nn.Parameter(torch.full((settings.members, 1, size), x)) for x in LOG_VARIANCE_START)
+        self.floor, self.ceiling = (
+            nn.Parameter(torch.full((settings.members, 1, size), x)) for x in LOG_VARIANCE_START
+        )
 
     def gaussian(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         mean, log_variance = self.net(self.inputs(inputs)).chunk(2, -1)
@@ -75,7 +77,9 @@ class Reward(Regression):
     def label(self, rows: Transitions, runtime: Runtime) -> np.ndarray:
         observations, actions = (torch.from_numpy(x).split(ROWS_AT_ONCE) for x in (rows.observation, rows.action))
         with runtime.precision():
-            parts = [self(s.to(runtime.device), a.to(runtime.device)) for s, a in zip(observations, actions, strict=True)]
+            parts = [
+                self(s.to(runtime.device), a.to(runtime.device)) for s, a in zip(observations, actions, strict=True)
+            ]
         return torch.cat(parts).cpu().numpy()
 
 
@@ -99,7 +103,9 @@ class Termination(Ensemble):
 
 
 def _examples(inputs: Sequence[np.ndarray], targets: np.ndarray) -> Examples:
-    return torch.from_numpy(np.hstack(inputs)), torch.from_numpy(targets if targets.ndim == 2 else targets[:, None]).float()
+    return torch.from_numpy(np.hstack(inputs)), torch.from_numpy(
+        targets if targets.ndim == 2 else targets[:, None]
+    ).float()
 
 
 def dynamics_examples(rows: Transitions) -> Examples:
@@ -119,5 +125,7 @@ def fit_reward(settings: FitSettings, sources: Sequence[Transitions], runtime: R
 
 def fit_termination(settings: FitSettings, sources: Sequence[Transitions], runtime: Runtime, seed: int) -> Termination:
     seen = 3 if all(rows.next_known.all() for rows in sources) else 2
-    parts = [_examples([rows.observation, rows.action, rows.next_observation][:seen], rows.terminated) for rows in sources]
+    parts = [
+        _examples([rows.observation, rows.action, rows.next_observation][:seen], rows.terminated) for rows in sources
+    ]
     return fitted("termination", Termination, settings, parts, runtime, seed)

@@ -14,11 +14,17 @@ def propose(here: TanhGaussian, following: TanhGaussian, samples: int) -> tuple[
     """Actions (3 samples, rows, act) and their log densities: uniform, the actor's at s, and the actor's at s'."""
     rows, size = here.mean.shape
     uniform = 2 * torch.rand(samples, rows, size, device=here.mean.device) - 1
-    proposals = [(uniform, uniform.new_full((samples, rows), -size * math.log(2))), here.sample(samples), following.sample(samples)]
+    proposals = [
+        (uniform, uniform.new_full((samples, rows), -size * math.log(2))),
+        here.sample(samples),
+        following.sample(samples),
+    ]
     return torch.cat([actions for actions, _ in proposals]), torch.cat([density for _, density in proposals])
 
 
-def soft_maximum(critics: Critics, observation: Tensor, actions: Tensor, log_density: Tensor, settings: PenaltySettings) -> Tensor:
+def soft_maximum(
+    critics: Critics, observation: Tensor, actions: Tensor, log_density: Tensor, settings: PenaltySettings
+) -> Tensor:
     """T log mean exp(Q / T - log p) as (critics, rows), with every action valued at `observation`.
 
     Its gradient is the softmax-weighted mean of the candidates' gradients. With `gradient=drawn`, one candidate drawn
@@ -32,5 +38,7 @@ def soft_maximum(critics: Critics, observation: Tensor, actions: Tensor, log_den
         return maximum
     gumbel = -torch.rand(logits.shape, device=logits.device).log().neg().log()
     chosen = actions[(logits + gumbel).argmax(1), torch.arange(len(observation), device=observation.device)]
-    value = critics.net(pair(observation, chosen).unflatten(0, (len(chosen), -1))).squeeze(-1)  # Each critic, its own draw
+    value = critics.net(pair(observation, chosen).unflatten(0, (len(chosen), -1))).squeeze(
+        -1
+    )  # Each critic, its own draw
     return maximum.detach() + (value - value.detach())

@@ -73,7 +73,8 @@ class Rollouts(nn.Module):
     @torch.no_grad()
     def add_round(self, starts: Tensor, act: Callable[[Tensor], Tensor]) -> None:
         """Roll out from `starts`, with `act` from raw observations to raw actions. Reaching the length ends nothing."""
-        observation, steps, left_out = starts, [], 0
+        steps: list[Batch] = []
+        observation, left_out = starts, 0
         while len(steps) < self.settings.length and len(observation):
             rows = self.step(observation, act)
             finite = rows.next_observation.isfinite().all(1) & rows.reward.isfinite()
@@ -82,7 +83,9 @@ class Rollouts(nn.Module):
             observation = rows.next_observation[rows.continues > 0]
         rows = Batch.join(steps)
         if not len(rows.reward):
-            raise FloatingPointError("No model rollout gave a finite row: the actor or the dynamics model has diverged.")
+            raise FloatingPointError(
+                "No model rollout gave a finite row: the actor or the dynamics model has diverged."
+            )
         self.buffer.add(rows)
         self.last_round.copy_(torch.tensor([len(rows.reward) / len(starts), left_out]))
 

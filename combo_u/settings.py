@@ -118,7 +118,9 @@ class Strategy(StrategySettings):
         if (self.push_down or self.gate_percentile is not None) and not isinstance(algo, CQLSettings):
             raise ValueError(f"{pairing}: it needs a conservative critic. Use algo=combo or algo=cql")
         if self.reward == "predicted" and not algo.uses_rewards:
-            raise ValueError(f"{pairing}: cloning reads no rewards. To clone the unlabelled rows too, use reward_strategy=uds")
+            raise ValueError(
+                f"{pairing}: cloning reads no rewards. To clone the unlabelled rows too, use reward_strategy=uds"
+            )
 
     def feed(self, data: "Data", runtime: "Runtime", seed: int) -> "Feed":
         from combo_u.strategies import feed

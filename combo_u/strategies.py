@@ -33,7 +33,9 @@ def feed(strategy: Strategy, data: Data, runtime: Runtime, seed: int) -> Feed:
     )
 
 
-def _reward(strategy: Strategy, labelled: Transitions, unlabelled: Transitions, runtime: Runtime, seed: int) -> np.ndarray | None:
+def _reward(
+    strategy: Strategy, labelled: Transitions, unlabelled: Transitions, runtime: Runtime, seed: int
+) -> np.ndarray | None:
     if strategy.reward_model:
         return fit_reward(strategy.reward_model, [labelled], runtime, seed).label(unlabelled, runtime)
     if strategy.reward == "true":

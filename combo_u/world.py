@@ -57,4 +57,8 @@ def fit_world(settings: COMBOSettings, feed: Feed, runtime: Runtime, seed: int) 
     if ends is None:
         ever_ends = any(rows.terminated.any() for rows in moves)
         ends = fit_termination(settings.termination, moves, runtime, seed) if ever_ends else never
-    return World(fit_dynamics(settings.dynamics, moves, runtime, seed), fit_reward(settings.reward_model, rewards, runtime, seed), ends)
+    return World(
+        fit_dynamics(settings.dynamics, moves, runtime, seed),
+        fit_reward(settings.reward_model, rewards, runtime, seed),
+        ends,
+    )

@@ -1,6 +1,6 @@
 defaults:
   - shared/command
-  - env: ???
+  - env: gym
   - _self_
   - override hydra/job_logging: console
 

@@ -15,6 +15,7 @@ defaults:
   - length: null
   - seeds: null
   - override hydra/job_logging: console
+  - override hydra/sweeper: checked
 
 train:
   steps: 1000000
@@ -38,6 +39,9 @@ run_dir: null # By default a path under runs_root that follows from the settings
 dry_run: false # List the jobs and their directories, and run none
 
 hydra:
+  sweep:
+    dir: ${runs_root}/.sweeps/${now:%Y-%m-%d-%H%M%S-%f} # The frozen settings of each job, and SLURM's logs
+    subdir: .
   help:
     app_name: offrl-train
     template: |

@@ -16,7 +16,9 @@ class BC(Agent):
     def __init__(self, settings: BCSettings, feed: Feed) -> None:
         super().__init__(settings, feed)
         self.settings = settings
-        self.actor = nn.Sequential(MLP([feed.task.observation_size, *settings.hidden, feed.task.action_size]), nn.Tanh())
+        self.actor = nn.Sequential(
+            MLP([feed.task.observation_size, *settings.hidden, feed.task.action_size]), nn.Tanh()
+        )
 
     def losses(self, batch: Batch) -> Loss:
         loss = (self.actor(batch.observation) - batch.action).square().mean()

@@ -39,7 +39,7 @@ class Layer(NamedTuple):
 
 
 class MLP(nn.Module):
-    """Maps (rows, in) to (rows, out). With `members`, maps (rows, in) or (members, rows, in) to (members, rows, out)."""
+    """Maps (rows, in) to (rows, out). With `members`, the output is (members, rows, out), and the input may be too."""
 
     def __init__(
         self,

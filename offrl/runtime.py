@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 from filelock import FileLock
@@ -25,7 +25,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 # Noise comes from torch's own generator. That is faster on a CPU than the compiler's, and eager code draws the same.
-COMPILER_OPTIONS: dict[str, str | int | bool] = {"fallback_random": True}
+COMPILER_OPTIONS: dict[str, Any] = {"fallback_random": True}
 
 
 @dataclass(frozen=True)

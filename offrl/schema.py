@@ -26,4 +26,4 @@ def settings(cls: type[T]) -> type[T]:
 
 def plain(value: Any) -> Any:
     """Settings as JSON values, each by its own class and type."""
-    return TypeAdapter(Any).dump_python(value, mode="json")
+    return TypeAdapter(Any).dump_python(value, mode="json", serialize_as_any=True)

@@ -53,7 +53,9 @@ class UWAC(ValueAgent):
         value, best = torch.lerp(means.amax(0), means.amin(0), settings.min_share).max(0)
         if settings.weight.variance == "largest":
             variance = variances.sum(0).amax(0)
-        elif self.critics.dropout and settings.uncertainty == "closed_form":  # Compiled, the other nine are then skipped.
+        elif (
+            self.critics.dropout and settings.uncertainty == "closed_form"
+        ):  # Compiled, the other nine are then skipped.
             variance = self.targets.moments(state, actions.take_along_dim(best[None, :, None], 0)[0])[1].sum(0)
         else:
             variance = variances.sum(0).gather(0, best[None])[0]

@@ -1,5 +1,7 @@
 """Two critics that know their own uncertainty, and the weights that follow from it."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -43,7 +45,7 @@ class UncertainCritics(nn.Module):
         ensemble = settings.uncertainty == "ensemble"
         self.members, self.dropout = (settings.members, 0.0) if ensemble else (1, settings.dropout)
         self.net = MLP([inputs, *settings.hidden, 1], 2 * self.members)
-        self.norms = nn.ModuleList(map(SpectralNorm, self.net.weights) if settings.spectral_norm else [])
+        self.norms: Any = nn.ModuleList(map(SpectralNorm, self.net.weights) if settings.spectral_norm else [])
 
     def layers(self) -> list[Layer]:
         layers = self.net.layers()
@@ -56,7 +58,7 @@ class UncertainCritics(nn.Module):
         return one_pass(self.layers(), pair(observation, action), self.dropout)
 
     def moments(self, observation: Tensor, action: Tensor) -> Moments:
-        """Each (2, ..., rows), for actions (..., rows, act). The mean has a gradient in the action, and not in the weights."""
+        """Each (2, ..., rows), for actions (..., rows, act). Only the mean has a gradient, and only in the action."""
         layers, x = [layer.detach() for layer in self.layers()], pair(observation, action)
         if not self.dropout:
             values = one_pass(layers, x, 0.0).unflatten(0, (2, self.members))

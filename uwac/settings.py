@@ -74,7 +74,9 @@ class UWACSettings(AlgoSettings):
 
     def __post_init__(self) -> None:
         if self.dropout and self.uncertainty == "closed_form" and len(self.hidden) != 2:
-            raise ValueError("The closed form needs two widths in algo.hidden. For others use algo.uncertainty=monte_carlo")
+            raise ValueError(
+                "The closed form needs two widths in algo.hidden. For others use algo.uncertainty=monte_carlo"
+            )
         if self.weight.form != "none" and not self.dropout and self.uncertainty != "ensemble":
             raise ValueError("With algo.dropout=0 there is no variance to weight by. Set algo.weight.form=none")
 

@@ -12,6 +12,6 @@ from offrl.collect.settings import CollectSettings
 def main(config: DictConfig) -> None:
     with plain_exits():
         settings = build(CollectSettings, resolve(config))
-        from offrl.collect.online import train_behaviour
+        from offrl.collect.dataset import collect
 
-        train_behaviour(settings)
+        collect(settings)

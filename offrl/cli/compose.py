@@ -14,18 +14,23 @@ T = TypeVar("T")
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").exists() else _PACKAGE.parent / "conf"
-FOR_COMPOSING = ("presets", "source", "reward_model", "dry_run")  # Keys that only other keys or the command read
+FOR_COMPOSING = ("presets", "source", "reward_model", "dry_run", "hydra")  # Read by other keys or by the command alone
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
     """Plain values, with nothing left to look up."""
     try:
-        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        values = {str(key): config[key] for key in config if key not in FOR_COMPOSING}
+        return {
+            key: OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+            if OmegaConf.is_config(value)
+            else value
+            for key, value in values.items()
+        }
     except MissingMandatoryValue as error:
         raise InputError(f"Set {error.full_key}=...") from error
     except OmegaConfBaseException as error:
         raise InputError(str(error)) from error
-    return {key: value for key, value in values.items() if key not in FOR_COMPOSING}
 
 
 def build(cls: type[T], values: dict[str, Any], prefix: str = "") -> T:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
 
+import gymnasium as gym
 import numpy as np
 
-from offrl.envs.rollout import Act
+from offrl.envs.rollout import Act, run_episodes
+from offrl.envs.simulator import Bounds
 from offrl.errors import InputError
 from offrl.files import atomic
 
@@ -43,7 +45,9 @@ class Behaviour:
             return rng.uniform(-1, 1, (len(observation), size)).astype(np.float32)
         shape = (len(self.layers[0][0]), self.layers[-1][0].shape[1] // 2)
         if shape != (observation.shape[1], size):
-            raise InputError(f"The policy maps {shape[0]} observations to {shape[1]} actions, which is not this task's.")
+            raise InputError(
+                f"The policy maps {shape[0]} observations to {shape[1]} actions, which is not this task's."
+            )
         *hidden, (weight, bias) = self.layers
         for hidden_weight, hidden_bias in hidden:
             observation = np.maximum(observation @ hidden_weight + hidden_bias, 0)
@@ -58,3 +62,9 @@ class Behaviour:
 
 def to_bounds(action: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return ((high + low) / 2 + action * (high - low) / 2).clip(low, high)
+
+
+def mean_return(envs: Sequence[gym.Env], behaviour: Behaviour, bounds: Bounds, episodes: int, seed: int) -> float:
+    """With the policy's noise, as in the data that it makes."""
+    played = run_episodes(envs, behaviour.acting(*bounds, seed), range(seed, seed + episodes))
+    return float(np.mean([sum(episode.rewards) for episode in played]))

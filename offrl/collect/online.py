@@ -13,11 +13,11 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from offrl import checkpoint
-from offrl.collect.behaviour import Behaviour, to_bounds
+from offrl.collect.behaviour import Behaviour, mean_return, to_bounds
 from offrl.collect.sac import SAC
 from offrl.collect.settings import CollectSettings
 from offrl.envs import simulator
-from offrl.envs.rollout import run_episodes
+from offrl.envs.simulator import Bounds
 from offrl.errors import InputError
 from offrl.files import derive_seed, write_text
 from offrl.learner import Learner
@@ -28,16 +28,10 @@ from offrl.signals import Stopped, deferred_signals
 log = logging.getLogger(__name__)
 
 
-def mean_return(envs: Sequence[gym.Env], behaviour: Behaviour, bounds: Any, episodes: int, seed: int) -> float:
-    """With the policy's noise, as in the data that it makes."""
-    played = run_episodes(envs, behaviour.acting(*bounds, seed), range(seed, seed + episodes))
-    return float(np.mean([sum(episode.rewards) for episode in played]))
-
-
 class Explorer:
     """Steps simulators and restarts them as they end."""
 
-    def __init__(self, envs: Sequence[gym.Env], bounds: Any, seed: int) -> None:
+    def __init__(self, envs: Sequence[gym.Env], bounds: Bounds, seed: int) -> None:
         self.envs, self.bounds, self.rng = envs, bounds, np.random.default_rng(seed)
         self.observations = np.array([env.reset(seed=seed + i)[0] for i, env in enumerate(envs)], np.float32)
 
@@ -55,6 +49,7 @@ class Explorer:
 
 def train_behaviour(settings: CollectSettings) -> Path:
     """Train, or go on training, in `settings.dir`. Returns the best snapshot."""
+    simulator.bounds_of(settings.env, simulator.configured(settings.env))  # Refuses a task before anything is written.
     settings.dir.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(settings.dir / ".lock", timeout=0):
@@ -70,10 +65,9 @@ def _train(settings: CollectSettings) -> dict[str, float]:
     spec, sac = simulator.configured(settings.env), settings.sac
     envs, test_envs = ([simulator.make(spec) for _ in range(sac.envs)] for _ in range(2))
     observations: Any = envs[0].observation_space
-    actions: Any = envs[0].action_space
-    bounds = simulator.action_bounds(settings.env, actions.low, actions.high)
+    bounds = simulator.bounds_of(settings.env, spec)
     torch.manual_seed(derive_seed("sac", settings.seed))
-    agent = SAC(sac, observations.shape[0], actions.shape[0])
+    agent = SAC(sac, observations.shape[0], len(bounds[0]))
     learner = Learner(agent, Runtime.choose(settings.device, settings.precision, settings.compile))
 
     path, identity = settings.dir / "checkpoint.pt", plain([settings.env, sac, settings.seed])
@@ -100,7 +94,9 @@ def _train(settings: CollectSettings) -> dict[str, float]:
                 snapshot = settings.dir / f"policy-{learner.step:07}.npz"
                 agent.behaviour().save(snapshot)
                 seed = derive_seed("test", settings.seed, learner.step)
-                returns[snapshot.name] = mean_return(test_envs, Behaviour.load(snapshot), bounds, settings.episodes, seed)
+                returns[snapshot.name] = mean_return(
+                    test_envs, Behaviour.load(snapshot), bounds, settings.episodes, seed
+                )
                 write_text(settings.dir / "returns.json", json.dumps(returns, indent=1))
                 bar.set_postfix({"return": returns[snapshot.name]})
             if due or stop:

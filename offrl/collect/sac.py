@@ -74,7 +74,9 @@ class SAC(Trainable[Batch]):
 
     def losses(self, batch: Batch) -> Loss:
         critic, critic_metrics = self.critic_loss(batch)
-        actor, actor_metrics = self.actor.loss(self.actor.distribution(batch.observation), batch.observation, self.critics)
+        actor, actor_metrics = self.actor.loss(
+            self.actor.distribution(batch.observation), batch.observation, self.critics
+        )
         return critic + actor, critic_metrics | actor_metrics
 
     def rates(self) -> list[tuple[Iterable[Tensor], float]]:

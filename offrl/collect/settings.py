@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from offrl.envs.settings import EnvSettings
-from offrl.schema import Count, Fraction, Natural, Positive, Share, Widths, settings
+from offrl.schema import Count, Fraction, Positive, Share, Widths, settings
 
 
 @settings

@@ -31,7 +31,9 @@ def fetch(settings: D4RLDataset, env: str) -> Path:
     try:
         return made_once(path, lambda draft: _download(url, draft))
     except OSError as error:
-        raise InputError(f"Could not download {url}\nPut that file at {path}, or set D4RL_DATASET_DIR to its folder.\nCause: {error}") from error
+        raise InputError(
+            f"Could not download {url}\nPut that file at {path}, or set D4RL_DATASET_DIR to its folder.\nCause: {error}"
+        ) from error
 
 
 def _download(url: str, path: Path) -> None:
@@ -39,4 +41,6 @@ def _download(url: str, path: Path) -> None:
     import pooch
 
     pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 20, timeout=CONNECT_AND_READ_SECONDS)(url, str(path), None)
-    h5py.File(path, "r", locking=False).close()  # HDF5 records its length, so this refuses a cut-off file or an error page.
+    h5py.File(
+        path, "r", locking=False
+    ).close()  # HDF5 records its length, so this refuses a cut-off file or an error page.

@@ -16,8 +16,9 @@ def mark_ends(raw: Raw, time_limit: int | None, terminates: bool, timeouts: str,
     truncated, episode = columns.pop("truncated", nowhere), columns.pop("episode", None)
     if "done" in columns and not (knows_timeouts or time_limit):
         raise raw.error(
-            f"a done flag does not say whether the task ended or time ran out. Set env.time_limit, "
-            f"or {key}.columns.terminated=<the flag> if it always ended, or {key}.columns.truncated=<the flag> if it never did."
+            "a done flag does not say whether the task ended or time ran out. Set env.time_limit, or "
+            f"{key}.columns.terminated=<the flag> if it always ended, "
+            f"or {key}.columns.truncated=<the flag> if it never did."
         )
     terminated = columns.pop("done") & ~truncated if "done" in columns else columns.pop("terminated", nowhere)
     if timeouts == "ignore":
@@ -54,7 +55,7 @@ def _episode_changes(raw: Raw, episode: np.ndarray, flagged: np.ndarray) -> np.n
 
 
 def _refuse_false_timeouts(raw: Raw, terminated: np.ndarray, truncated: np.ndarray, key: str) -> None:
-    """Some files flag a time limit in mid-episode. There the state jumps after `terminated` and not after `truncated`."""
+    """Some files flag a time limit in mid-episode. There the state jumps only after `terminated`."""
     observation = raw.columns["observation"]
     masks = (~(terminated | truncated), terminated, truncated & ~terminated)
     rows = [np.flatnonzero(mask[:-1])[:TYPICAL_STEPS] for mask in masks]

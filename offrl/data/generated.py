@@ -52,15 +52,18 @@ def fetch(settings: GeneratedDataset, env: str) -> Path:
     return made_once(path, lambda draft: _write(draft, play(spec, policies, rows, seed)))
 
 
-def play(spec: EnvSpec, policies: Sequence[Behaviour], rows: int, seed: int) -> Iterator[Episode]:
+def play(
+    spec: EnvSpec, policies: Sequence[Behaviour], rows: int, seed: int, bounds: simulator.Bounds | None = None
+) -> Iterator[Episode]:
     """Whole episodes from each policy in turn, until it has had its share of `rows`."""
     envs = [simulator.make(spec) for _ in range(SIDE_BY_SIDE)]
     space: Any = envs[0].action_space
+    low, high = bounds or (space.low, space.high)
     with tqdm(desc=f"Making data in {spec.id}", total=rows, unit="row", disable=None, leave=False) as bar:
         made = 0
         for turn, policy in enumerate(policies, 1):
             first = derive_seed(seed, turn)
-            episodes = run_episodes(envs, policy.acting(space.low, space.high, first), itertools.count(first))
+            episodes = run_episodes(envs, policy.acting(low, high, first), itertools.count(first))
             while made < rows * turn / len(policies):
                 yield (episode := next(episodes))
                 made += len(episode.rewards)

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from offrl.data import episodes, generated, sources
 from offrl.data.raw import Columns, Raw
 from offrl.data.settings import D4RLDataset, DatasetSettings, FileDataset, GeneratedDataset
-from offrl.data.transitions import Transitions
+from offrl.data.transitions import Transitions, hash_arrays
 from offrl.envs import choose, simulator
 from offrl.envs.catalog import KNOWN
 from offrl.envs.settings import ADROIT, EnvSettings
@@ -56,9 +56,13 @@ def load(env: EnvSettings, datasets: Mapping[str, DatasetSettings], reveal: bool
 
     summary = summaries.pop("dataset")
     summary["unlabelled"] += sum(other["transitions"] for other in summaries.values())
-    summary["unlabelled_sources"] = [{name: other[name] for name in ("source", "transitions", "dropped")} for other in summaries.values()]
+    summary["unlabelled_sources"] = [
+        {name: other[name] for name in ("source", "transitions", "dropped")} for other in summaries.values()
+    ]
     summary["heldout"] = len(heldout or ())
-    summary["hash"] = digest([part and part.content_hash for part in (labelled or None, unlabelled, heldout)])
+    visible = (labelled or None, unlabelled and unlabelled.with_reward(None), heldout)
+    summary["hash"] = digest([part and hash_arrays(*part.columns().values()) for part in visible])
+    summary["revealed_hash"] = hash_arrays(unlabelled.reward) if unlabelled and unlabelled.reward is not None else None
     return Data(task, labelled, unlabelled, heldout, summary)
 
 
@@ -132,7 +136,11 @@ def _time_limit(env: EnvSettings, spec: EnvSpec | None) -> int | None:
 
 def _terminates(task: Task) -> bool:
     """Known tasks are also recognized by their Gymnasium ids."""
-    named = [known for name, known in KNOWN.items() if name == task.known or (task.spec and task.spec.id in known.simulators.values())]
+    named = [
+        known
+        for name, known in KNOWN.items()
+        if name == task.known or (task.spec and task.spec.id in known.simulators.values())
+    ]
     return all(known.terminates for known in named)
 
 

@@ -1,8 +1,10 @@
 """Reading Minari datasets as flat columns, and downloading those that are missing."""
 
 import os
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
@@ -21,6 +23,7 @@ from offrl.envs.choose import choose_simulator
 from offrl.envs.settings import EnvSettings
 from offrl.envs.task import Reference
 from offrl.errors import InputError
+from offrl.files import digest
 
 
 def read_minari(dataset_id: str, env: EnvSettings) -> Raw:
@@ -31,38 +34,47 @@ def read_minari(dataset_id: str, env: EnvSettings) -> Raw:
         raise InputError(f"{path} is cut off, damaged or not a Minari dataset: {error}") from error
 
 
-def fetch(dataset_id: str) -> Path:
+def locate(dataset_id: str) -> Path:
     try:
         parse_dataset_id(dataset_id)
     except (ValueError, TypeError):
         raise InputError(f"{dataset_id} is not a Minari id, which looks like namespace/name-v0.") from None
-    root, path = get_dataset_path(), get_dataset_path(dataset_id)
-    if not path.exists():
-        with FileLock(root / ".download.lock"):
+    return get_dataset_path(dataset_id)
+
+
+def fetch(dataset_id: str) -> Path:
+    if not (path := locate(dataset_id)).exists():
+        with FileLock(get_dataset_path() / f".{digest(dataset_id)[:16]}.lock"):
             if not path.exists():
-                _download(dataset_id, root)
+                _download(dataset_id, path)
     return path
 
 
-def _download(dataset_id: str, root: Path) -> None:
-    """Minari writes in place and would take a cut-off download for a dataset, so it gets a folder of its own."""
-    staging = root / ".download"
-    shutil.rmtree(staging, ignore_errors=True)
+def _download(dataset_id: str, path: Path) -> None:
     try:
-        with mock.patch.dict(os.environ, MINARI_DATASETS_PATH=str(staging)):
+        with staged(dataset_id):
             minari.download_dataset(dataset_id)
-        minari.MinariDataset(staging / dataset_id / "data")[-1]
+            minari.load_dataset(dataset_id)[-1]
     except Exception as error:  # Each kind of remote raises errors of its own.
         raise InputError(
             f"Could not download the Minari dataset {dataset_id}.\n"
-            f"Put its folder at {root / dataset_id}, or set MINARI_DATASETS_PATH.\nCause: {error}"
+            f"Put its folder at {path}, or set MINARI_DATASETS_PATH.\nCause: {error}"
         ) from error
-    else:
+
+
+@contextmanager
+def staged(dataset_id: str) -> Iterator[None]:
+    """Minari writes in place, and would take a cut-off dataset for a whole one. So it writes in a folder of its own."""
+    root = get_dataset_path()
+    with TemporaryDirectory(prefix=".staging-", dir=root) as staging:
+        with mock.patch.dict(os.environ, MINARI_DATASETS_PATH=staging):
+            yield
         (root / dataset_id).parent.mkdir(parents=True, exist_ok=True)
-        (staging / dataset_id).rename(root / dataset_id)
-        shutil.copytree(staging, root, dirs_exist_ok=True)  # The namespaces' metadata
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        Path(staging, dataset_id).rename(root / dataset_id)
+        for namespace in Path(dataset_id).parents:
+            metadata = namespace / "namespace_metadata.json"
+            if (staging / metadata).exists() and not (root / metadata).exists():
+                (staging / metadata).rename(root / metadata)
 
 
 def _read(dataset: Any, name: str, env: EnvSettings) -> Raw:
@@ -88,7 +100,10 @@ def _read(dataset: Any, name: str, env: EnvSettings) -> Raw:
     for episode in dataset.iterate_episodes():
         steps, observations = len(episode.actions), _flatten(space, episode.observations)
         if (len(observations) - 1, len(episode.rewards)) != (steps, steps):
-            raise ValueError(f"episode {episode.id} has {steps} actions, {len(episode.rewards)} rewards and {len(observations)} observations")
+            raise ValueError(
+                f"episode {episode.id} has {steps} actions, {len(episode.rewards)} rewards "
+                f"and {len(observations)} observations"
+            )
         part = slice(end, end := end + steps)
         columns["observation"][part], columns["next_observation"][part] = observations[:-1], observations[1:]
         columns["action"][part], columns["reward"][part] = episode.actions.reshape(steps, -1), episode.rewards.ravel()
@@ -111,7 +126,9 @@ def _check_is_simulator(name: str, spec: EnvSpec) -> None:
         try:
             creator = load_env_creator(str(entry_point))
         except (ImportError, AttributeError) as error:
-            raise InputError(f"{name} was made in {entry_point}, which is not installed. Install it, or use env=none.") from error
+            raise InputError(
+                f"{name} was made in {entry_point}, which is not installed. Install it, or use env=none."
+            ) from error
         if not (isinstance(creator, type) and issubclass(creator, gym.Env)):
             raise InputError(f"{name} names {entry_point} as its simulator, which is not a Gymnasium class.")
 

@@ -24,7 +24,9 @@ def canonical(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
-def locate(file: object, names: Collection[str], given: ColumnNames | None, key: str, numbered: bool) -> dict[str, list[str]]:
+def locate(
+    file: object, names: Collection[str], given: ColumnNames | None, key: str, numbered: bool
+) -> dict[str, list[str]]:
     """The names that make up each field. With `numbered`, `obs` also stands for `obs_0`, `obs_1` and so on."""
     found = {}
     for field, usual in USUAL.items():
@@ -35,7 +37,9 @@ def locate(file: object, names: Collection[str], given: ColumnNames | None, key:
         if choice is None:
             matches = [match for name in usual if (match := _match(file, names, name, spread))]
             if len(matches) > 1:
-                raise InputError(f"{file}: {matches[0][0]} and {matches[1][0]} could both be {field}. Set {key}.columns.{field}.")
+                raise InputError(
+                    f"{file}: {matches[0][0]} and {matches[1][0]} could both be {field}. Set {key}.columns.{field}."
+                )
             if matches:
                 found[field] = matches[0]
         else:

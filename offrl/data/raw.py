@@ -51,16 +51,19 @@ class Raw:
     def check_finite(self, field: str) -> None:
         column = self.columns[field]
         if not np.isfinite([column.min(), column.max()]).all():
-            self.refuse(field, ~np.isfinite(column).reshape(len(column), -1).all(1), "is empty or not a finite number")
+            self.refuse(field, ~np.isfinite(column), "is empty or not a finite number")
 
     def refuse(self, field: str, faulty: np.ndarray, problem: str) -> None:
         if faulty.any():
-            raise self.error(f"{field} in row {faulty.argmax()} {problem} ({faulty.sum():,} such rows, counted from 0).")
+            faulty = np.asarray(faulty.reshape(len(faulty), -1).any(1))
+            raise self.error(
+                f"{field} in row {faulty.argmax()} {problem} ({faulty.sum():,} such rows, counted from 0)."
+            )
 
     def _standard(self, field: str, column: np.ndarray) -> np.ndarray:
         if field in VECTORS and column.ndim > (2 if column.dtype == np.uint8 else 3):
             raise self.error(f"{field} has the shape {column.shape}, like images. Only vectors of numbers work.")
-        if field not in VECTORS and column.size != len(column) or not column.size:
+        if (field not in VECTORS and column.size != len(column)) or not column.size:
             raise self.error(f"{field} has the shape {column.shape}, which does not fit it.")
         if field == "episode":
             return column.ravel()

@@ -6,12 +6,12 @@ from typing import Literal
 from offrl.envs.settings import ADROIT, LOCOMOTION
 from offrl.schema import Count, settings
 
-LOCOMOTION_KINDS = ("random", "medium", "medium-replay", "medium-expert", "expert")
-_ADROIT_KINDS = dict.fromkeys(ADROIT, ("human", "cloned", "expert"))
+LOCOMOTION_KINDS: tuple[str, ...] = ("random", "medium", "medium-replay", "medium-expert", "expert")
+_ADROIT_KINDS: dict[str, tuple[str, ...]] = dict.fromkeys(ADROIT, ("human", "cloned", "expert"))
 
 KINDS: dict[str, dict[str, tuple[str, ...]]] = {
     "d4rl": dict.fromkeys(LOCOMOTION, LOCOMOTION_KINDS) | _ADROIT_KINDS,
-    "minari": dict.fromkeys(LOCOMOTION, ("simple", "medium", "expert")) | _ADROIT_KINDS,
+    "minari": {**dict.fromkeys(LOCOMOTION, ("simple", "medium", "expert")), **_ADROIT_KINDS},
     "generated": dict.fromkeys(LOCOMOTION, LOCOMOTION_KINDS)
     | {"walker2d": (*LOCOMOTION_KINDS, "backward"), "lunar_lander": ("random", "expert")},
 }

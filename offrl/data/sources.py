@@ -3,7 +3,14 @@
 from offrl.data import d4rl, generated
 from offrl.data.arrays import read_hdf5, read_npz
 from offrl.data.raw import Raw
-from offrl.data.settings import D4RLDataset, DatasetSettings, FileDataset, GeneratedDataset, MinariDataset, MinariIdDataset
+from offrl.data.settings import (
+    D4RLDataset,
+    DatasetSettings,
+    FileDataset,
+    GeneratedDataset,
+    MinariDataset,
+    MinariIdDataset,
+)
 from offrl.envs.settings import EnvSettings
 from offrl.errors import InputError
 

@@ -24,7 +24,9 @@ def read_table(path: Path, settings: FileDataset, key: str) -> Raw:
                 require_memory(path, 4 * len(table) * len(table.columns))
             else:
                 require_memory(path, path.stat().st_size / 2)
-                table = database.read_csv(pattern, header=True, all_varchar=True, na_values=EMPTY, hive_partitioning=False)
+                table = database.read_csv(
+                    pattern, header=True, all_varchar=True, na_values=EMPTY, hive_partitioning=False
+                )
             return _gather(path, table, settings, key)
     except duckdb.Error as error:
         reason = str(error).split("Possible")[0].split("The search space")[0].strip()
@@ -42,15 +44,22 @@ def _gather(path: Path, table: duckdb.DuckDBPyRelation, settings: FileDataset, k
         for name in names
     }
     # An empty cell and one that is not a number both come back masked, and must not be taken for each other.
-    unread = " ".join(f"WHEN {cells[name]} IS NOT NULL AND {sql} IS NULL THEN {i}" for i, ((_, name), sql) in enumerate(values.items()))
+    unread = " ".join(
+        f"WHEN {cells[name]} IS NOT NULL AND {sql} IS NULL THEN {i}"
+        for i, ((_, name), sql) in enumerate(values.items())
+    )
     selected = [f"{sql} AS c{i}" for i, sql in enumerate(values.values())]
     arrays = table.project(", ".join([*selected, f"CASE {unread} ELSE -1 END AS unread"])).fetchnumpy()
     if (faulty := np.asarray(arrays["unread"]) >= 0).any():
         row = int(faulty.argmax())
         field, name = list(values)[arrays["unread"][row]]
         [(text,)] = table.project(cells[name]).limit(1, row).fetchall()
-        hint = f" For decimal commas set {key}.decimal=comma, else {key}.decimal=point." if {*",."} & {*str(text)} else ""
-        raise InputError(f"{path}: {name} in row {row} (counted from 0) is {text!r}, which is no value for {field}.{hint}")
+        hint = (
+            f" For decimal commas set {key}.decimal=comma, else {key}.decimal=point." if {*",."} & {*str(text)} else ""
+        )
+        raise InputError(
+            f"{path}: {name} in row {row} (counted from 0) is {text!r}, which is no value for {field}.{hint}"
+        )
     columns = {}
     for field in fields:
         parts = [arrays.pop(f"c{i}") for i, (owner, _) in enumerate(values) if owner == field]
@@ -71,7 +80,9 @@ def _value(field: str, cell: str, kind: str, decimal: str) -> str:
     text = f"translate({cell}, ',.', '.,')" if kind == "varchar" and decimal == "comma" else cell
     if field in FLAGS:
         return f"coalesce(TRY_CAST({text} AS FLOAT), TRY_CAST({cell} AS BOOLEAN)::FLOAT)"
-    return f"coalesce(TRY_CAST({text} AS FLOAT), CASE lower({cell}::VARCHAR) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END)"
+    return (
+        f"coalesce(TRY_CAST({text} AS FLOAT), CASE lower({cell}::VARCHAR) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END)"
+    )
 
 
 def _join(path: Path, field: str, parts: list) -> np.ndarray:
@@ -80,6 +91,8 @@ def _join(path: Path, field: str, parts: list) -> np.ndarray:
             raise InputError(f"{path}: episode in row {empty.argmax()} (counted from 0) is empty.")
         return np.asarray(parts[0])
     try:
-        return np.column_stack([np.ma.filled(np.ma.stack(part) if part.dtype == object else part, np.nan) for part in parts])
+        return np.column_stack(
+            [np.ma.filled(np.ma.stack(part) if part.dtype == object else part, np.nan) for part in parts]
+        )
     except ValueError:
         raise InputError(f"{path}: the lists in {field} differ in length.") from None

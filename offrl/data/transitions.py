@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -43,10 +42,6 @@ class Transitions:
             return parts[0]
         shared = [name for name in parts[0].columns() if all(name in part.columns() for part in parts)]
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in shared})
-
-    @cached_property
-    def content_hash(self) -> str:
-        return hash_arrays(*self.columns().values())
 
 
 def hash_arrays(*arrays: np.ndarray) -> str:

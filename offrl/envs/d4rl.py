@@ -12,7 +12,7 @@ HAND_TO_OBJECT = {"door": slice(35, 38), "relocate": slice(30, 33)}
 
 
 def locomotion(task: str, **kwargs: Any) -> gym.Env:
-    """A -v4 task with the inertia of MuJoCo before 2.1.1, where a capsule weighed as a cylinder longer by its radius."""
+    """A -v4 task with the inertia before MuJoCo 2.1.1, where a capsule weighed as a cylinder longer by its radius."""
     env: Any = load_env_creator(str(gym.spec(f"{task}-v4").entry_point))(**kwargs)
     spec = mujoco.MjSpec.from_file(env.fullpath)
     for geom, compiled in zip(spec.geoms, map(env.model.geom, range(env.model.ngeom)), strict=True):
@@ -39,10 +39,12 @@ class AdroitRules(gym.Wrapper):
         observation, reward, _, truncated, info = self.env.step(action)
         if self.task == "pen":
             return observation, reward, bool(observation[PEN_HEIGHT] < PEN_DROPPED), truncated, info
-        gap = observation[36:39] - observation[33:36] if self.task == "hammer" else observation[HAND_TO_OBJECT[self.task]]
+        gap = (
+            observation[36:39] - observation[33:36] if self.task == "hammer" else observation[HAND_TO_OBJECT[self.task]]
+        )
         return observation, float(reward) - 0.2 * float(np.linalg.norm(gap)), False, truncated, info
 
 
 def adroit(task: str, **kwargs: Any) -> gym.Env:
-    creator = load_env_creator(f"gymnasium_robotics.envs.adroit_hand.adroit_{task}:AdroitHand{task.title()}Env")
+    creator: Any = load_env_creator(f"gymnasium_robotics.envs.adroit_hand.adroit_{task}:AdroitHand{task.title()}Env")
     return AdroitRules(creator(**kwargs), task)

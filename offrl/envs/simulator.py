@@ -21,6 +21,8 @@ from offrl.errors import InputError
 
 log = logging.getLogger(__name__)
 
+Bounds = tuple[np.ndarray, np.ndarray]  # The lowest and highest actions
+
 
 def register_robotics() -> None:
     with contextlib.redirect_stderr(io.StringIO()):  # It prints a notice about the reward sign that d4rl.py handles.
@@ -47,13 +49,17 @@ def configured(env: EnvSettings, recorded: EnvSpec | None = None) -> EnvSpec:
     elif recorded and env.simulator == "auto":
         spec = recorded
     elif env.name not in KNOWN:
-        raise InputError(f"Choose a simulator: env={'|'.join(KNOWN)}, or env=gym env.id=... Training also takes env=none.")
+        raise InputError(
+            f"Choose a simulator: env={'|'.join(KNOWN)}, or env=gym env.id=... Training also takes env=none."
+        )
     elif env.simulator == "auto":
         spec = find(next(iter(KNOWN[env.name].simulators.values())))
     elif env.simulator in (simulators := KNOWN[env.name].simulators):
         spec = find(simulators[env.simulator])
     else:
-        raise InputError(f"env={env.name} has the simulators {', '.join(simulators)}, not env.simulator={env.simulator}.")
+        raise InputError(
+            f"env={env.name} has the simulators {', '.join(simulators)}, not env.simulator={env.simulator}."
+        )
     limit = env.time_limit or spec.max_episode_steps
     return dataclasses.replace(spec, kwargs=spec.kwargs | env.kwargs, max_episode_steps=limit)
 
@@ -105,7 +111,12 @@ def _has_images(space: spaces.Space) -> bool:
     return isinstance(space, spaces.Box) and len(space.shape) >= (2 if space.dtype == np.uint8 else 3)
 
 
-def action_bounds(env: EnvSettings, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def bounds_of(env: EnvSettings, spec: EnvSpec) -> Bounds:
+    space: Any = make(spec).action_space
+    return action_bounds(env, space.low, space.high)
+
+
+def action_bounds(env: EnvSettings, low: np.ndarray, high: np.ndarray) -> Bounds:
     """The bounds in the settings if there are any, else `low` and `high`."""
     if env.action_low is not None and env.action_high is not None:
         if {np.size(env.action_low), np.size(env.action_high)} - {1, low.size}:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from offrl.files import atomic
@@ -30,7 +31,10 @@ def draw_run(history: Sequence[Mapping[str, float]], title: str, path: Path) -> 
 
 def draw(methods: Mapping[str, Sequence[Curves]], title: str, path: Path) -> None:
     """A line for each method: the mean over its runs, in a band of one deviation."""
-    figure = Figure(figsize=(10, 3.6 + 0.2 * (len(methods) // 2)), layout="constrained")
+    columns = 1 if max(map(len, methods)) > 40 else 3
+    legend_inches = 0.1 + 0.22 * -(-len(methods) // columns) if any(methods) else 0
+    figure = Figure(figsize=(10, height := 3.8 + legend_inches))
+    figure.subplots_adjust(0.08, (0.55 + legend_inches) / height, 0.98, 1 - 0.45 / height, wspace=0.22)
     figure.suptitle(title, parse_math=False)
     every_run = [run for runs in methods.values() for run in runs]
     lines = {}
@@ -43,17 +47,21 @@ def draw(methods: Mapping[str, Sequence[Curves]], title: str, path: Path) -> Non
             style = {"color": f"C{number % 10}", "linestyle": ("-", "-.", ":")[number // 10 % 3]}
             lines[method] = _band(axes, [run.get(name, {}) for run in runs], style)
         if name == "critic/q_target" and len(methods) == 1 and every_run[0].get(DISCOUNTED):
-            _band(axes, [run[DISCOUNTED] for run in every_run], {"color": "grey", "linestyle": "--", "label": "Discounted return in evaluation"})
+            _band(
+                axes,
+                [run[DISCOUNTED] for run in every_run],
+                {"color": "grey", "linestyle": "--", "label": "Discounted return in evaluation"},
+            )
             axes.legend()
     if any(methods):
-        legend = figure.legend(lines.values(), lines, loc="outside lower center", ncols=min(len(lines), 3))
+        legend = figure.legend(lines.values(), lines, loc="lower center", ncols=columns, frameon=False)
         for text in legend.get_texts():
             text.set_parse_math(False)
     with atomic(path) as draft:
         figure.savefig(draft, dpi=110)
 
 
-def _band(axes: Axes, curves: Sequence[Curve], style: dict) -> object:
+def _band(axes: Axes, curves: Sequence[Curve], style: dict) -> Line2D:
     steps = sorted(set.intersection(*map(set, curves)))
     values = np.array([[curve[step] for step in steps] for curve in curves])
     mean = values.mean(0)

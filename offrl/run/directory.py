@@ -93,7 +93,9 @@ class RunDirectory:
                 csv.DictWriter(file, self._columns).writerow(history[-1])
 
 
-def differences(old: Any, new: Any, key: str = "") -> list[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return [line for name in old | new for line in differences(old.get(name), new.get(name), f"{key}.{name}")]
-    return [] if old == new else [f"{key[1:]} was {old}, now {new}"]
+def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

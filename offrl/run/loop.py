@@ -33,11 +33,15 @@ class Loop:
     def updates_per_second(self) -> float | None:
         return self.timed_updates / self.timed_seconds if self.timed_updates else None
 
-    def run(self, evaluate: Callable[[], Row], send: Callable[[Row], None], saved: Callable[[], None], bar: bool) -> None:
+    def run(
+        self, evaluate: Callable[[], Row], send: Callable[[Row], None], saved: Callable[[], None], bar: bool
+    ) -> None:
         settings, learner, steps = self.settings, self.learner, self.settings.train.steps
         intervals = (settings.log.every, settings.eval.every, settings.checkpoint.every)
         progress = tqdm(total=steps, initial=learner.step, unit="update", disable=None if bar else True)
-        if learner.step == steps and not (self.history and self.history[-1]["step"] == steps and scores_in(self.history[-1])):
+        if learner.step == steps and not (
+            self.history and self.history[-1]["step"] == steps and scores_in(self.history[-1])
+        ):
             row = self.history.pop() if self.history and self.history[-1]["step"] == steps else {"step": steps}
             self.history.append(row | evaluate())  # The run was shortened to the very update where it had stopped.
             self.directory.write_metrics(self.history)
@@ -47,7 +51,9 @@ class Loop:
             while learner.step < steps:
                 until = min(steps, *((learner.step // every + 1) * every for every in intervals))
                 speed = self._advance(until, signals, progress)
-                log_due, eval_due, save_due = (learner.step % every == 0 or learner.step == steps for every in intervals)
+                log_due, eval_due, save_due = (
+                    learner.step % every == 0 or learner.step == steps for every in intervals
+                )
                 metrics = learner.metrics(reset=log_due or eval_due)
                 if log_due or eval_due:
                     scores = evaluate() if eval_due and _finite(metrics) else {}
@@ -59,7 +65,9 @@ class Loop:
                 stop = bool(signals)
                 if not _finite(metrics):
                     names = [name for name, value in metrics.items() if not math.isfinite(value)]
-                    raise FloatingPointError(f"Training diverged by update {learner.step}: {', '.join(names)} not finite.")
+                    raise FloatingPointError(
+                        f"Training diverged by update {learner.step}: {', '.join(names)} not finite."
+                    )
                 if save_due or stop:
                     self._save()
                     saved()
@@ -89,7 +97,9 @@ class Loop:
         if not all(weight.isfinite().all() for weight in self.learner.model.parameters()):
             raise FloatingPointError(f"Training diverged by update {self.learner.step}: some weights are not finite.")
         timed = [self.timed_updates, self.timed_seconds]
-        checkpoint.save(self.directory.checkpoint, {"learner": self.learner.state_dict(), "history": self.history, "timed": timed})
+        checkpoint.save(
+            self.directory.checkpoint, {"learner": self.learner.state_dict(), "history": self.history, "timed": timed}
+        )
 
     def _describe(self, row: Row) -> str:
         names = ("eval/return", "eval/normalized_score", "eval/action_error", "eval/bellman_error", "critic/q_target")

@@ -60,7 +60,10 @@ def provenance() -> Result:
     if (root / ".git").exists():
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         commit = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
-    return {"versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}, "commit": commit}
+    return {
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        "commit": commit,
+    }
 
 
 def describe_data(result: Result) -> str:
@@ -90,7 +93,14 @@ def summary(result: Result, directory: RunDirectory) -> str:
     if speed := result["updates_per_second"]:
         mode = "compiled" if result["compile"] else "eager"
         lines["Speed"] = f"{speed:,.1f} updates/s ({result['device']}, {result['precision']}, {mode})"
-    files = (directory.result, directory.metrics, directory.curves, directory.policy, directory.checkpoint, directory.config)
+    files = (
+        directory.result,
+        directory.metrics,
+        directory.curves,
+        directory.policy,
+        directory.checkpoint,
+        directory.config,
+    )
     lines["Directory"] = str(directory.path)
     lines["Files"] = ", ".join(file.name for file in files if file.exists())
     if offline := sorted(directory.path.glob("wandb/offline-run-*")):

@@ -98,3 +98,16 @@ class RunSettings:
 
     def directory(self) -> Path:
         return (self.run_dir or self.runs_root / self.group() / f"seed{self.seed}").expanduser()
+
+
+@settings
+class Episodes:
+    episodes: Count
+
+
+@settings
+class RescoreSettings:
+    run_dir: Path
+    eval: Episodes
+    seed: int
+    video: bool

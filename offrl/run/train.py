@@ -17,7 +17,7 @@ from offrl.errors import InputError
 from offrl.files import derive_seed, write_text
 from offrl.learner import Learner
 from offrl.run import result as results
-from offrl.run.directory import Result, Row, RunDirectory, differences
+from offrl.run.directory import Result, Row, RunDirectory, flatten
 from offrl.run.evaluation import Scorer, heldout_errors
 from offrl.run.export import save_policy
 from offrl.run.loop import Loop
@@ -41,7 +41,11 @@ def train(settings: RunSettings, bar: bool = True, record_refusal: bool = False)
         try:
             runtime = Runtime.choose(settings.device, settings.precision, settings.compile, settings.threads)
             if earlier:
-                _require_same(directory, earlier["settings"] | {"seed": earlier["seed"]}, result["settings"] | {"seed": settings.seed})
+                _require_same(
+                    directory,
+                    earlier["settings"] | {"seed": earlier["seed"]},
+                    result["settings"] | {"seed": settings.seed},
+                )
             data = load_data(settings)
         except Exception as error:
             if not earlier and (record_refusal or not isinstance(error, InputError)):
@@ -61,7 +65,9 @@ def train(settings: RunSettings, bar: bool = True, record_refusal: bool = False)
             **runtime.describe(),
             **results.provenance(),
         }
-        log.info("%s. %s", results.describe_data(result), f"Simulator: {task.spec.id}" if task.spec else "No simulator.")
+        log.info(
+            "%s. %s", results.describe_data(result), f"Simulator: {task.spec.id}" if task.spec else "No simulator."
+        )
         _tracked(settings, data, runtime, directory, result | {"steps": earlier["steps"] if earlier else 0}, bar)
         return directory.read_result() or result
 
@@ -77,9 +83,19 @@ def load_data(settings: RunSettings) -> Data:
             )
         return dataclasses.replace(data, labelled=data.unlabelled, unlabelled=None)
     if data.unlabelled and not strategy:
-        raise InputError(f"{data.summary['unlabelled']:,} rows of {data.summary['source']} have no reward. {CHOOSE_STRATEGY}.")
-    if strategy and strategy.reveals_rewards and algo.uses_rewards and data.unlabelled and data.unlabelled.reward is None:
-        raise InputError(f"reward_strategy={strategy.name} needs the true reward of every row, and some rows have none.")
+        raise InputError(
+            f"{data.summary['unlabelled']:,} rows of {data.summary['source']} have no reward. {CHOOSE_STRATEGY}."
+        )
+    if (
+        strategy
+        and strategy.reveals_rewards
+        and algo.uses_rewards
+        and data.unlabelled
+        and data.unlabelled.reward is None
+    ):
+        raise InputError(
+            f"reward_strategy={strategy.name} needs the true reward of every row, and some rows have none."
+        )
     return data
 
 
@@ -90,15 +106,27 @@ def build_agent(settings: RunSettings, data: Data, runtime: Runtime) -> Agent:
     return settings.algo.build(feed, runtime, settings.seed)
 
 
-def _require_same(directory: RunDirectory, old: object, new: object) -> None:
-    if changed := differences(old, new):
-        raise InputError(f"{directory.path} holds another run, and is left as it is: {'; '.join(changed[:8])}. Choose another run_dir.")
+def _require_same(directory: RunDirectory, old: Result, new: Result) -> None:
+    old, new = flatten(old), flatten(new)
+    if changed := [
+        f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)
+    ]:
+        raise InputError(
+            f"{directory.path} holds another run, and is left as it is: {'; '.join(changed[:8])}. "
+            "Choose another run_dir."
+        )
 
 
 def _is_done(directory: RunDirectory, earlier: Result, data: Data, steps: int) -> bool:
-    _require_same(directory, {"the data's hash": earlier["data"]["hash"]}, {"the data's hash": data.summary["hash"]})
+    _require_same(
+        directory,
+        *({"data": {key: of[key] for key in ("hash", "revealed_hash")}} for of in (earlier["data"], data.summary)),
+    )
     if earlier["steps"] > steps:
-        raise InputError(f"{directory.path} has had {earlier['steps']:,} updates, more than train.steps={steps}. Choose another run_dir.")
+        raise InputError(
+            f"{directory.path} has had {earlier['steps']:,} updates, more than train.steps={steps}. "
+            "Choose another run_dir."
+        )
     if earlier["status"] == "finished" and earlier["steps"] == steps:
         return True
     if not directory.checkpoint.exists():
@@ -106,7 +134,9 @@ def _is_done(directory: RunDirectory, earlier: Result, data: Data, steps: int) -
     return False
 
 
-def _tracked(settings: RunSettings, data: Data, runtime: Runtime, directory: RunDirectory, result: Result, bar: bool) -> None:
+def _tracked(
+    settings: RunSettings, data: Data, runtime: Runtime, directory: RunDirectory, result: Result, bar: bool
+) -> None:
     """Train, and see that result.json and W&B say how it ended."""
     directory.write_result(result)
     directory.traceback.unlink(missing_ok=True)
@@ -114,7 +144,9 @@ def _tracked(settings: RunSettings, data: Data, runtime: Runtime, directory: Run
     write_text(directory.config, yaml.safe_dump(config, sort_keys=False))
     group = settings.group()
     name = f"{group.parts[1]} {settings.method()} seed {settings.seed}"
-    tracker = Tracker(settings.wandb, directory.path, id=result["wandb_id"], name=name, group="/".join(group.parts), config=config)
+    tracker = Tracker(
+        settings.wandb, directory.path, id=result["wandb_id"], name=name, group="/".join(group.parts), config=config
+    )
     exit_code = 1
     try:
         _fit(settings, data, runtime, directory, result, lambda row: tracker.send(row=row), bar)
@@ -130,7 +162,13 @@ def _tracked(settings: RunSettings, data: Data, runtime: Runtime, directory: Run
 
 
 def _fit(
-    settings: RunSettings, data: Data, runtime: Runtime, directory: RunDirectory, result: Result, send: Callable[[Row], None], bar: bool
+    settings: RunSettings,
+    data: Data,
+    runtime: Runtime,
+    directory: RunDirectory,
+    result: Result,
+    send: Callable[[Row], None],
+    bar: bool,
 ) -> None:
     agent, task = build_agent(settings, data, runtime), data.task
     learner = Learner(agent, runtime)
@@ -139,15 +177,22 @@ def _fit(
         raise InputError(f"{directory.checkpoint} has had {learner.step:,} updates, more than train.steps.")
     if learner.step:
         log.info("Resuming %s from update %d.", directory.path, learner.step)
-    scorer = task.spec and Scorer(task.spec, task.reference, settings.eval.episodes, settings.algo.discount)
+    scorer = Scorer(task.spec, task.reference, settings.eval.episodes, settings.algo.discount) if task.spec else None
 
     def evaluate() -> Row:
         seed = derive_seed("eval", settings.seed, learner.step)
         with runtime.own_noise(seed):
-            return heldout_errors(agent, data.heldout) if scorer is None else scorer(agent.policy(), seed)
+            if scorer:
+                return scorer(agent.policy(), seed)
+            assert data.heldout
+            return heldout_errors(agent, data.heldout)
 
     def record() -> None:
-        result.update(results.scores(loop.history, settings.eval.last), steps=learner.step, updates_per_second=loop.updates_per_second)
+        result.update(
+            results.scores(loop.history, settings.eval.last),
+            steps=learner.step,
+            updates_per_second=loop.updates_per_second,
+        )
         directory.write_result(result)
 
     loop.run(evaluate, send, record, bar)

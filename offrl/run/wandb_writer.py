@@ -9,7 +9,10 @@ from pathlib import Path
 
 
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGUSR2):  # A cluster signals every process. The run tells this one when to end.
+    for number in (
+        signal.SIGTERM,
+        signal.SIGUSR2,
+    ):  # A cluster signals every process. The run tells this one when to end.
         signal.signal(number, signal.SIG_IGN)
     import wandb
     from requests.utils import get_netrc_auth

@@ -1,0 +1,10 @@
+defaults:
+  - shared/hydra
+  - _self_
+  - override hydra/job_logging: console
+
+run_dir: ??? # A finished run
+eval:
+  episodes: 100
+seed: 0
+video: false # Also record an episode as video.mp4

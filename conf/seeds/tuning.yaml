@@ -1,0 +1,6 @@
+# @package _global_
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      seed: range(100,103)

@@ -1,0 +1,23 @@
+"""Score a finished run again, and record a video on request."""
+
+import os
+import sys
+
+import hydra
+from omegaconf import DictConfig
+
+from offrl.cli.compose import CONF, build, resolve
+from offrl.cli.exits import plain_exits
+from offrl.run.settings import RescoreSettings
+
+
+@hydra.main(str(CONF), "evaluate", version_base="1.3")
+def main(config: DictConfig) -> None:
+    with plain_exits():
+        settings = build(RescoreSettings, resolve(config))
+        if settings.video and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            os.environ.setdefault("MUJOCO_GL", "egl")  # MuJoCo reads this as it is imported.
+        from offrl.run.rescore import rescore
+
+        for name, value in rescore(settings).items():
+            print(f"{name.removeprefix('eval/'):<20}{value:.6g}" if isinstance(value, float) else f"{name:<20}{value}")
