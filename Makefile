@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 PEER := .venv-peer/ready
 
-.PHONY: setup demo test lint bench gpu-check slurm-check
+.PHONY: setup demo test lint bench bench-commands gpu-check slurm-check
 
 setup: $(READY)
 
@@ -30,10 +30,13 @@ lint: $(READY)
 	$(BIN)/mypy
 
 bench: $(READY) $(PEER)
-	$(BIN)/python scripts/bench/updates.py .venv-peer/bin/python $(ARGS)
+	$(BIN)/python -m scripts.bench.updates .venv-peer/bin/python $(SUITES)
+
+bench-commands: $(READY)
+	$(BIN)/python -m scripts.bench.commands
 
 gpu-check: $(READY)
-	$(BIN)/python scripts/gpu_check.py
+	$(BIN)/python -m scripts.gpu_check
 
 # Needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2.
 slurm-check: $(READY)

@@ -108,6 +108,10 @@ class Strategy(StrategySettings):
             raise ValueError("A strategy has a reward model if and only if its reward is `predicted`")
 
     @property
+    def uses_unlabelled(self) -> bool:
+        return self.fits_dynamics or self.reward is not None
+
+    @property
     def reveals_rewards(self) -> bool:
         return self.reward == "true"
 

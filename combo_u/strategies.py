@@ -7,18 +7,12 @@ from combo_u.settings import Strategy
 from offrl.data.feed import Feed
 from offrl.data.load import Data
 from offrl.data.transitions import Transitions
-from offrl.errors import InputError
 from offrl.runtime import Runtime
 
 
 def feed(strategy: Strategy, data: Data, runtime: Runtime, seed: int) -> Feed:
     labelled, unlabelled = data.labelled, data.unlabelled
     if not unlabelled:
-        if strategy.fits_dynamics and labelled.reward is not None:
-            raise InputError(
-                f"reward_strategy={strategy.name} has no unlabelled rows to use. "
-                "Add dataset@unlabelled=..., or leave the strategy out."
-            )
         return Feed(data.task, labelled)
     shared = unlabelled.with_reward(_reward(strategy, labelled, unlabelled, runtime, seed)) if strategy.reward else None
     return Feed(

@@ -50,6 +50,10 @@ class StrategySettings:
     name: str
 
     @property
+    def uses_unlabelled(self) -> bool:
+        raise NotImplementedError
+
+    @property
     def reveals_rewards(self) -> bool:
         """Whether it reads the true rewards of unlabelled sources."""
         raise NotImplementedError

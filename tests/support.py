@@ -16,7 +16,7 @@ from offrl.batch import Batch
 from offrl.data.feed import Feed
 from offrl.data.transitions import Transitions
 from offrl.envs.task import Task
-from offrl.run.train import load_data
+from offrl.run.setup import load_data
 from offrl.runtime import Runtime
 from tests.toys import corridor_rows
 

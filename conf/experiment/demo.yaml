@@ -11,8 +11,8 @@ algo:
   weight: {relative: true}
   mmd: {threshold: 0.05, samples: 4}
   multiplier: {log_start: 4.0}
-  vae: {hidden: [256, 256], lr: 1e-3}
-train: {steps: 15000}
-eval: {every: 1000, episodes: 5, last: 0.33}
+  vae: {hidden: [256, 256], lr: 5e-4}
+train: {steps: 20000}
+eval: {every: 2000, last: 0.5}
 log: {every: 250}
 wandb: {mode: offline}

@@ -1,6 +1,6 @@
 """Scoring a policy: in its simulator, or on held-out rows where there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import gymnasium as gym
@@ -11,11 +11,13 @@ from torch import nn
 
 from offrl.agent import Agent, act
 from offrl.batch import Batch
+from offrl.data.load import Data
 from offrl.data.transitions import Transitions
 from offrl.envs import simulator
 from offrl.envs.rollout import run_episodes
 from offrl.envs.task import Reference
 from offrl.run.directory import Row
+from offrl.run.settings import RunSettings
 
 SIDE_BY_SIDE = 32
 ROWS_AT_ONCE = 256
@@ -42,6 +44,15 @@ class Scorer:
         if all("success" in episode.info for episode in played):
             row["eval/success_rate"] = np.mean([episode.info["success"] for episode in played])
         return {name: float(value) for name, value in row.items()}
+
+
+def evaluator(data: Data, settings: RunSettings) -> Callable[[Agent, int], Row]:
+    """Scores an agent, given a seed."""
+    if heldout := data.heldout:
+        return lambda agent, _: heldout_errors(agent, heldout)
+    assert data.task.spec
+    scorer = Scorer(data.task.spec, data.task.reference, settings.eval.episodes, settings.algo.discount)
+    return lambda agent, seed: scorer(agent.policy(), seed)
 
 
 @torch.no_grad()

@@ -3,7 +3,8 @@
 import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 from tqdm import tqdm
@@ -15,64 +16,66 @@ from offrl.run.result import scores_in
 from offrl.run.settings import RunSettings
 from offrl.signals import Stopped, deferred_signals
 
+SHOWN = ("eval/return", "eval/normalized_score", "eval/action_error", "eval/bellman_error", "critic/q_target")
+
 
 class Loop:
     """Holds all that an exact resume needs: the learner's state and the rows logged so far."""
 
-    def __init__(self, settings: RunSettings, learner: Learner, directory: RunDirectory) -> None:
+    def __init__(
+        self,
+        settings: RunSettings,
+        learner: Learner,
+        directory: RunDirectory,
+        evaluate: Callable[[], Row],
+        send: Callable[[Row], None],
+    ) -> None:
         self.settings, self.learner, self.directory = settings, learner, directory
+        self.evaluate, self.send = evaluate, send
         self.history: list[Row] = []
-        self.timed_updates, self.timed_seconds = 0, 0.0
+        self.timed_updates = 0
+        self.seconds = dict.fromkeys(("updating", "evaluating", "logging", "saving"), 0.0)
         if directory.checkpoint.exists():
             state = checkpoint.load(directory.checkpoint)
             learner.load_state_dict(state["learner"])
-            self.history, (self.timed_updates, self.timed_seconds) = state["history"], state["timed"]
-        directory.write_metrics(self.history)
+            self.history, self.timed_updates, self.seconds = state["history"], state["timed_updates"], state["seconds"]
 
     @property
     def updates_per_second(self) -> float | None:
-        return self.timed_updates / self.timed_seconds if self.timed_updates else None
+        return self.timed_updates / self.seconds["updating"] if self.timed_updates else None
 
-    def run(
-        self, evaluate: Callable[[], Row], send: Callable[[Row], None], saved: Callable[[], None], bar: bool
-    ) -> None:
+    def run(self, saved: Callable[[], None], bar: bool) -> None:
+        """Calls `saved` after each checkpoint. Raises Stopped, once all is saved, if a signal asks it to stop."""
         settings, learner, steps = self.settings, self.learner, self.settings.train.steps
         intervals = (settings.log.every, settings.eval.every, settings.checkpoint.every)
+        self._catch_up()
         progress = tqdm(total=steps, initial=learner.step, unit="update", disable=None if bar else True)
-        if learner.step == steps and not (
-            self.history and self.history[-1]["step"] == steps and scores_in(self.history[-1])
-        ):
-            row = self.history.pop() if self.history and self.history[-1]["step"] == steps else {"step": steps}
-            self.history.append(row | evaluate())  # The run was shortened to the very update where it had stopped.
-            self.directory.write_metrics(self.history)
-        for row in self.history:
-            send(row)
         with progress, deferred_signals() as signals:
             while learner.step < steps:
                 until = min(steps, *((learner.step // every + 1) * every for every in intervals))
                 speed = self._advance(until, signals, progress)
-                log_due, eval_due, save_due = (
-                    learner.step % every == 0 or learner.step == steps for every in intervals
-                )
-                metrics = learner.metrics(reset=log_due or eval_due)
-                if log_due or eval_due:
-                    scores = evaluate() if eval_due and _finite(metrics) else {}
-                    self.history.append({"step": learner.step} | scores | metrics | speed)
-                    self.directory.append_metrics(self.history)
-                    send(self.history[-1])
-                    if scores:
-                        progress.write(self._describe(self.history[-1]), sys.stderr)
+                log, evaluate, save = (learner.step % every == 0 or learner.step == steps for every in intervals)
+                metrics = learner.metrics(reset=log or evaluate)
+                faulty = [name for name, value in metrics.items() if not math.isfinite(value)]
+                if log or evaluate:
+                    self._log(metrics | speed, evaluate and not faulty)
+                if faulty:
+                    raise self._diverged(", ".join(faulty))
                 stop = bool(signals)
-                if not _finite(metrics):
-                    names = [name for name, value in metrics.items() if not math.isfinite(value)]
-                    raise FloatingPointError(
-                        f"Training diverged by update {learner.step}: {', '.join(names)} not finite."
-                    )
-                if save_due or stop:
+                if save or stop:
                     self._save()
                     saved()
                 if stop:
                     raise Stopped(signals[0])
+
+    def _catch_up(self) -> None:
+        """Bring the logs to the checkpoint. A run that was shortened to where it had stopped gets its last score."""
+        if (step := self.learner.step) == self.settings.train.steps:
+            row: Row = self.history.pop() if self.history and self.history[-1]["step"] == step else {"step": step}
+            self.history.append(row | (scores_in(row) or self.evaluate()))
+        self.directory.write_metrics(self.history)
+        for row in self.history:
+            self.send(row)
 
     def _advance(self, until: int, signals: list[int], progress: tqdm) -> Row:
         """Update up to step `until` or a signal, and time it. A process's first update compiles, and is not timed."""
@@ -90,22 +93,33 @@ class Loop:
             return {}
         updates, seconds = learner.step - start, time.perf_counter() - began
         self.timed_updates += updates
-        self.timed_seconds += seconds
+        self.seconds["updating"] += seconds
         return {"train/updates_per_second": updates / seconds}
 
+    def _log(self, metrics: Row, evaluate: bool) -> None:
+        with self._timed("evaluating"):
+            row = {"step": self.learner.step} | (self.evaluate() if evaluate else {}) | metrics
+        with self._timed("logging"):
+            self.history.append(row)
+            self.directory.append_metrics(self.history)
+            self.send(row)
+        if evaluate:
+            values = "  ".join(f"{name.partition('/')[2]} {row[name]:.5g}" for name in SHOWN if name in row)
+            run = f"{self.settings.method()} seed {self.settings.seed}"
+            tqdm.write(f"{run}  update {row['step']:,}  {values}", sys.stderr)
+
     def _save(self) -> None:
-        if not all(weight.isfinite().all() for weight in self.learner.model.parameters()):
-            raise FloatingPointError(f"Training diverged by update {self.learner.step}: some weights are not finite.")
-        timed = [self.timed_updates, self.timed_seconds]
-        checkpoint.save(
-            self.directory.checkpoint, {"learner": self.learner.state_dict(), "history": self.history, "timed": timed}
-        )
+        with self._timed("saving"):
+            if not all(weight.isfinite().all() for weight in self.learner.model.parameters()):
+                raise self._diverged("some weights")
+            state = {"history": self.history, "timed_updates": self.timed_updates, "seconds": self.seconds}
+            checkpoint.save(self.directory.checkpoint, state | {"learner": self.learner.state_dict()})
 
-    def _describe(self, row: Row) -> str:
-        names = ("eval/return", "eval/normalized_score", "eval/action_error", "eval/bellman_error", "critic/q_target")
-        values = "  ".join(f"{name.partition('/')[2]} {row[name]:.5g}" for name in names if name in row)
-        return f"{self.settings.method()} seed {self.settings.seed}  update {row['step']:,}  {values}"
+    def _diverged(self, what: str) -> FloatingPointError:
+        return FloatingPointError(f"Training diverged by update {self.learner.step}. Not finite: {what}.")
 
-
-def _finite(metrics: Row) -> bool:
-    return all(map(math.isfinite, metrics.values()))
+    @contextmanager
+    def _timed(self, activity: str) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.seconds[activity] += time.perf_counter() - began

@@ -28,6 +28,7 @@ def unstarted(settings: RunSettings) -> Result:
         "steps": 0,
         "planned_steps": settings.train.steps,
         **scores([], 0),
+        "updates_per_second": None,
         "eval": plain(settings.eval),
         "method": settings.method(),
         "seed": settings.seed,

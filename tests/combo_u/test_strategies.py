@@ -7,7 +7,7 @@ import torch
 from combo_u import models
 from offrl import api
 from offrl.errors import InputError
-from offrl.run.train import build_agent, load_data
+from offrl.run.setup import build_agent, load_data
 from tests.support import (
     CORRIDOR,
     PLAIN,
