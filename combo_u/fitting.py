@@ -1,6 +1,7 @@
 """Fitting an ensemble to rows: early stopping, the best members, and the cache."""
 
 import logging
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -29,7 +30,8 @@ log = logging.getLogger(__name__)
 VERSION = 1  # Part of the cache's key: raise it when fitting changes.
 MOST_HELDOUT_ROWS = 2000
 IMPROVEMENT = 0.01
-NEGLIGIBLE = 1e-5  # Of the targets' variance. Without it, a model of noiseless data would improve by 1% for ever.
+FEWEST_UPDATES_BETWEEN_CHECKS = 200
+NEGLIGIBLE = 1e-4  # Of the targets' variance. Without it, a model of noiseless data would improve by 1% for ever.
 
 Examples = tuple[Tensor, Tensor]  # Inputs and targets, a row each
 
@@ -121,25 +123,29 @@ def _fit(name: str, model: Ensemble, settings: FitSettings, parts: Sequence[Exam
         heldout.append((inputs[test].to(runtime.device), targets[test].to(runtime.device)))
     learner = Learner(Fit(settings, model, training), runtime)
     best = [weight.detach().clone() for weight in model.parameters()]
-    lowest, stale = torch.full((settings.members,), torch.inf, device=runtime.device), 0
+    lowest, to_beat, stale = torch.full((settings.members,), torch.inf, device=runtime.device), math.inf, 0
+    epoch = sum(len(inputs) for inputs, _ in training) // settings.batch_size
+    interval = min(max(epoch, FEWEST_UPDATES_BETWEEN_CHECKS), settings.check_every)
     with tqdm(desc=f"Fitting the {name} model", unit="update", disable=None, leave=False) as bar:
         while stale < settings.patience and learner.step < settings.max_updates:
-            for _ in range(min(settings.check_every, settings.max_updates - learner.step)):
+            for _ in range(min(interval, settings.max_updates - learner.step)):
                 learner.update()
             with torch.no_grad(), runtime.precision():
                 errors = torch.stack([model.error(*part) for part in heldout], 1)
                 error = (errors * errors.new_tensor(model.counts)).sum(1) / settings.batch_size
-                better = error < (1 - IMPROVEMENT) * lowest - NEGLIGIBLE
+                better = error < lowest
                 for kept, weight in zip(best, model.parameters(), strict=True):
                     kept[better] = weight[better]
-            lowest, stale = error.where(better, lowest), 0 if better.any() else stale + 1
-            bar.set_postfix(error=lowest.mean().item(), refresh=False)
+            lowest, stale = error.where(better, lowest), stale + 1
+            errors, members = lowest.topk(settings.keep, largest=False)
+            if (mean := errors.mean().item()) < to_beat:
+                to_beat, stale = (1 - IMPROVEMENT) * mean - NEGLIGIBLE, 0
+            bar.set_postfix(error=mean, refresh=False)
             bar.update(learner.step - bar.n)
-    errors, members = lowest.topk(settings.keep, largest=False)
-    if not errors.isfinite().all():
+    if not math.isfinite(mean):
         raise FloatingPointError(f"Fitting the {name} model diverged.")
     for kept, weight in zip(best, model.parameters(), strict=True):
         weight.data = kept
     model.narrow(members)
-    model.heldout_error.copy_(errors.mean())
-    log.info("Fitted the %s model in %d updates, to a held-out error of %.3g.", name, learner.step, errors.mean())
+    model.heldout_error.fill_(mean)
+    log.info("Fitted the %s model in %d updates, to a held-out error of %.3g.", name, learner.step, mean)
