@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -43,7 +43,7 @@ class Ensemble(nn.Module):
 
     def __init__(self, settings: FitSettings, parts: Sequence[Examples], outputs: int) -> None:
         super().__init__()
-        self.counts = split_batch(settings.batch_size, settings.labelled_share, len(parts))
+        self.counts = split_batch(settings.batch_size, settings.labelled_share, [len(inputs) for inputs, _ in parts])
         self.inputs = Scaler.fit([inputs for inputs, _ in parts], self.counts)
         self.net = MLP([len(self.inputs.centre), *settings.hidden, outputs], settings.members, F.silu)
         self.register_buffer("heldout_error", torch.tensor(0.0))
@@ -69,8 +69,7 @@ class Fit(Trainable[Examples]):
     def __init__(self, settings: FitSettings, model: Ensemble, parts: Sequence[Examples]) -> None:
         super().__init__()
         self.settings, self.model = settings, model
-        self.tables = [Table(part) for part in parts]
-        self._tables = nn.ModuleList(self.tables)
+        self.tables: Any = nn.ModuleList(map(Table, parts))
 
     def sample(self) -> Examples:
         members = self.settings.members
@@ -95,8 +94,9 @@ def fitted(
     seed: int,
 ) -> E:
     """The kept members of a model of `parts`. A miss writes the cache and then reads it, so it equals a hit."""
-    if min(len(inputs) for inputs, _ in parts) < 2:
-        raise InputError(f"The {name} model needs at least two rows with a known outcome from each source.")
+    parts = [part for part in parts if len(part[0]) >= 2]  # One row to fit and one to hold out
+    if not parts:
+        raise InputError(f"The {name} model needs at least two rows with a known outcome.")
     seed = derive_seed(name, seed if settings.seed is None else settings.seed)
     content = hash_arrays(*(column.numpy() for part in parts for column in part))
     key = digest([VERSION, content, plain(settings), seed, runtime.describe(), torch.__version__])

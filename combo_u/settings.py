@@ -19,7 +19,7 @@ class FitSettings:
     keep: Count
     lr: Positive
     batch_size: Count
-    labelled_share: OpenFraction
+    labelled_share: Fraction
     holdout: OpenFraction
     check_every: Count
     patience: Count
@@ -98,7 +98,7 @@ class Strategy(StrategySettings):
     fits_dynamics: bool
     reward: Literal["predicted", "lowest", "true"] | None  # With none, they are not real rows.
     lowest: float | None = None
-    labelled_share: OpenFraction | None = None
+    labelled_share: Fraction = 0.0
     push_down: bool = False
     gate_percentile: Fraction | None = None
     reward_model: FitSettings | None = None

@@ -19,7 +19,7 @@ def feed(strategy: Strategy, data: Data, runtime: Runtime, seed: int) -> Feed:
         data.task,
         labelled,
         shared,
-        labelled_share=strategy.labelled_share or len(labelled) / (len(labelled) + len(unlabelled)),
+        labelled_share=strategy.labelled_share,
         push_down_shared=strategy.push_down,
         gate_percentile=strategy.gate_percentile,
         extra_dynamics=unlabelled.with_reward(None) if strategy.fits_dynamics else None,

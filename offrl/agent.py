@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 import torch
@@ -37,8 +38,8 @@ class Agent(Trainable[Batch]):
         super().__init__()
         self.batch_size, self.labelled_share = settings.batch_size, feed.labelled_share
         parts = [Batch.of(rows) for rows in feed.real()]
-        self.tables = [Table(part) for part in parts]
-        self._tables = nn.ModuleList(self.tables)
+        self.lengths = [len(rows) for rows in feed.real()]
+        self.tables: Any = nn.ModuleList(map(Table, parts))
         size = feed.task.observation_size
         scaler = Scaler(torch.zeros(size), torch.ones(size))
         if settings.scale_observations:
@@ -47,7 +48,7 @@ class Agent(Trainable[Batch]):
 
     def counts(self, rows: int) -> list[int]:
         """How many of `rows` real rows are labelled, and how many shared if any are."""
-        return split_batch(rows, self.labelled_share, len(self.tables))
+        return split_batch(rows, self.labelled_share, self.lengths)
 
     def real_rows(self, rows: int) -> list[Batch]:
         return [Batch(*table.sample(count)) for table, count in zip(self.tables, self.counts(rows), strict=True)]

@@ -1,5 +1,6 @@
 """How a command ends when it cannot finish."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,6 @@ def plain_exits() -> Iterator[None]:
         yield
     except InputError as error:
         sys.exit(f"Error: {error}")
-    except Stopped as stop:
-        print("Stopped and saved. The same command goes on from here.", file=sys.stderr)
-        sys.exit(128 + stop.number)
+    except (Stopped, KeyboardInterrupt) as stop:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        sys.exit(128 + getattr(stop, "number", signal.SIGINT))

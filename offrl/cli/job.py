@@ -1,20 +1,19 @@
 """What train.py does with one composed config, alone or as a job of a sweep."""
 
-import functools
 import re
 import sys
 import traceback
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from offrl.cli.compose import build, resolve
 from offrl.cli.exits import plain_exits
+from offrl.cli.workers import as_worker
 from offrl.errors import InputError
 from offrl.run.directory import RunDirectory
 from offrl.run.result import summary
@@ -41,7 +40,7 @@ def run_settings(config: DictConfig, overrides: Iterable[str]) -> RunSettings:
 def run_job(config: DictConfig) -> None:
     hydra = HydraConfig.get()
     if hydra.mode == RunMode.MULTIRUN:
-        _job_of_sweep(run_settings(config, []), hydra.runtime.choices["hydra/launcher"] == "local", hydra.sweep.dir)
+        _job_of_sweep(run_settings(config, []), "joblib" in hydra.launcher._target_, Path(hydra.sweep.dir))
         return
     with plain_exits():
         if (launcher := hydra.runtime.choices["hydra/launcher"]) != "basic":
@@ -59,29 +58,11 @@ def _train(settings: RunSettings, **options: bool) -> None:
     print(summary(train(settings, **options), RunDirectory(settings.directory())), flush=True)
 
 
-def _job_of_sweep(settings: RunSettings, parallel: bool, sweep_dir: str) -> None:
-    try:
-        if parallel and settings.device != "cpu":
-            _take_gpu(sweep_dir)
-        _train(settings, bar=not parallel, record_refusal=True)
-    except Exception as error:
-        reason = f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc()
-        print(f"Failed: {settings.directory()}\n{reason}", file=sys.stderr, flush=True)
-        raise JobFailed(str(settings.directory())) from None
-
-
-def _take_gpu(sweep_dir: str) -> None:
-    import torch
-
-    if count := torch.cuda.device_count():
-        torch.cuda.set_device(take_slot(sweep_dir)[0] % count)
-
-
-@functools.cache
-def take_slot(sweep_dir: str) -> tuple[int, object]:
-    """The lowest number that no other worker of this sweep holds. A worker keeps it for life."""
-    slot = 0
-    while True:
-        with suppress(Timeout):
-            return slot, FileLock(Path(sweep_dir, f"worker{slot}.lock")).acquire(timeout=0)
-        slot += 1
+def _job_of_sweep(settings: RunSettings, parallel: bool, sweep_dir: Path) -> None:
+    with as_worker(settings, sweep_dir) if parallel else nullcontext():
+        try:
+            _train(settings, bar=not parallel, record_refusal=True)
+        except Exception as error:
+            reason = f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc()
+            print(f"Failed: {settings.directory()}\n{reason}", file=sys.stderr, flush=True)
+            raise JobFailed(str(settings.directory())) from None

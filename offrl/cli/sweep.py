@@ -4,7 +4,7 @@ import copy
 import json
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from offrl.cli.compose import resolve
 from offrl.cli.exits import plain_exits
 from offrl.cli.job import run_settings
+from offrl.cli.workers import count_workers, supervising
 from offrl.errors import InputError
 from offrl.files import digest
 from offrl.run.directory import RunDirectory
@@ -61,23 +62,13 @@ def run_sweep(
         context.config_loader = frozen  # type: ignore[assignment]
         parallel: Any = getattr(launcher, "joblib", None)
         if parallel and parallel["n_jobs"] == -1:
-            parallel["n_jobs"] = min(len(runs), workers(runs, runs_per_gpu))
-        outcomes = launcher.launch(jobs, initial_job_idx=0)
+            parallel["n_jobs"] = count_workers(runs, runs_per_gpu)
+        with supervising(frozen.folder) if parallel else nullcontext():
+            outcomes = launcher.launch(jobs, initial_job_idx=0)
     failed = [run for run, outcome in zip(runs, outcomes, strict=False) if outcome.status != JobStatus.COMPLETED]
     print(f"For the status of every run and their table: offrl-report {master.runs_root}")
     if failed:
         sys.exit("\n  ".join([f"{len(failed)} of {len(runs)} jobs failed:", *(str(run.directory()) for run in failed)]))
-
-
-def workers(runs: Sequence[RunSettings], runs_per_gpu: int) -> int:
-    import joblib
-
-    if any(run.device != "cpu" for run in runs):
-        import torch
-
-        if gpus := torch.cuda.device_count():
-            return gpus * runs_per_gpu
-    return max(joblib.cpu_count(only_physical_cores=True) // max(run.threads for run in runs), 1)
 
 
 def _checked(config: DictConfig, overrides: Sequence[str]) -> RunSettings:

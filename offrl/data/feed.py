@@ -1,5 +1,6 @@
 """What a reward strategy hands to an agent: which rows feed which learner, and with what reward."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from offrl.data.transitions import Transitions
@@ -11,7 +12,7 @@ class Feed:
     task: Task
     labelled: Transitions
     shared: Transitions | None = None  # Unlabelled rows that count as real rows, with the strategy's reward
-    labelled_share: float = 1.0  # Of the real rows in a batch
+    labelled_share: float = 1.0  # Of the real rows in a batch, at least
     push_down_shared: bool = False  # A conservative critic pushes `shared` down, not up.
     gate_percentile: float | None = None  # `shared` rows count as far as their Q exceeds this percentile of L's.
     extra_dynamics: Transitions | None = None  # What a dynamics model is fitted on besides L
@@ -21,7 +22,8 @@ class Feed:
         return [self.labelled, self.shared] if self.shared else [self.labelled]
 
 
-def split_batch(size: int, first_share: float, parts: int) -> list[int]:
-    """Row counts for one or two parts. Each part gets at least a row."""
-    first = min(max(round(size * first_share), 1), size - 1)
-    return [size] if parts == 1 else [first, size - first]
+def split_batch(size: int, least_share: float, lengths: Sequence[int]) -> list[int]:
+    """Row counts for one or two parts, each at least 1. The first gets `least_share`, or its share of all rows if
+    that is more: a few unlabelled rows must not fill half of every batch."""
+    first = min(max(round(size * max(least_share, lengths[0] / sum(lengths))), 1), size - 1)
+    return [size] if len(lengths) == 1 else [first, size - first]

@@ -2,6 +2,7 @@
 
 import glob
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -11,7 +12,14 @@ from offrl.data.raw import FLAGS, Raw, require_memory
 from offrl.data.settings import FileDataset
 from offrl.errors import InputError
 
-EMPTY = ["", "NA", "N/A", "#N/A", "null", "NULL", "None"]
+CSV_OPTIONS: dict[str, Any] = {
+    "header": True,
+    "all_varchar": True,  # Cells are converted below, where a fault can be traced to its row.
+    "na_values": ["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"],
+    "null_padding": True,  # For lines of spaces
+    "comment": "",  # Or a row that starts with #N/A could be taken for one
+    "hive_partitioning": False,
+}
 
 
 def read_table(path: Path, settings: FileDataset, key: str) -> Raw:
@@ -24,18 +32,21 @@ def read_table(path: Path, settings: FileDataset, key: str) -> Raw:
                 require_memory(path, 4 * len(table) * len(table.columns))
             else:
                 require_memory(path, path.stat().st_size / 2)
-                table = database.read_csv(
-                    pattern, header=True, all_varchar=True, na_values=EMPTY, hive_partitioning=False
-                )
+                table = database.read_csv(pattern, **CSV_OPTIONS)
             return _gather(path, table, settings, key)
     except duckdb.Error as error:
         reason = str(error).split("Possible")[0].split("The search space")[0].strip()
-        raise InputError(f"{path} is cut off, damaged or not a UTF-8 table: {reason}") from error
+        raise InputError(f"{path} is cut off, is not UTF-8, or mixes separators or line ends: {reason}") from error
 
 
 def _gather(path: Path, table: duckdb.DuckDBPyRelation, settings: FileDataset, key: str) -> Raw:
     types = dict(zip(table.columns, (kind.id for kind in table.types), strict=True))
     fields = locate(path, types, settings.columns, key, numbered=True)
+    if not fields.keys() & {"truncated", "episode"} and settings.columns.truncated is not False:
+        raise InputError(
+            f"{path}: found no truncated flag and no episode column, so episodes could run together. Name one with "
+            f"{key}.columns.truncated=... or {key}.columns.episode=..., or set {key}.columns.truncated=false."
+        )
     cells = {name: _cell(name, types[name]) for names in fields.values() for name in names}
     table = table.filter(" OR ".join(f"{cell} IS NOT NULL" for cell in cells.values()))  # Skips empty rows.
     values = {

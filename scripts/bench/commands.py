@@ -89,8 +89,8 @@ def data() -> None:
         print(
             f"Loading {rows:,} rows of HDF5 ({size:.2f} GB): {loading('env=none dataset=file dataset.path=log.hdf5')}"
         )
-    header = [*(f"obs_{i}" for i in range(17)), *(f"action_{i}" for i in range(6)), "reward", "terminated"]
-    table = np.c_[rng.random((10**6, 24)), np.arange(10**6) % 1000 == 999]
+    header = [*(f"obs_{i}" for i in range(17)), *(f"action_{i}" for i in range(6)), "reward", "terminated", "episode"]
+    table = np.c_[rng.random((10**6, 24)), np.arange(10**6) % 1000 == 999, np.arange(10**6) // 1000]
     np.savetxt("log.csv", table, "%.6g", ",", header=",".join(header), comments="")
     print(f"Loading 1,000,000 rows of CSV: {loading('env=none dataset=file dataset.path=log.csv')}")
 

@@ -169,6 +169,13 @@ def test_a_strategy_without_the_rows_that_it_needs_is_refused():
         api.train(*sources(np.nan), *small("cql"), *QUICK, "reward_strategy=oracle")
 
 
+@pytest.mark.parametrize(("rows", "share", "counts"), [(400, 0.5, [16, 16]), (400, 0.75, [24, 8]), (1, 0.5, [31, 1])])
+def test_few_unlabelled_rows_are_not_drawn_more_often_than_labelled_ones(rows, share, counts):
+    choice = ("reward_strategy=uds", f"reward_strategy.labelled_share={share}", f"unlabelled.size={rows}")
+    agent, _, _ = built(*small("combo"), *choice)
+    assert agent.counts(32) == counts
+
+
 def test_several_unlabelled_sources_are_joined():
     write("third.npz", **corridor_rows(30, positions=(3, 4)))
     more = ("dataset@unlabelled2=file", "unlabelled2.path=third.npz", "unlabelled.size=100", "reward_strategy=uds")

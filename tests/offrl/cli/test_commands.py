@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from offrl import api
-from offrl.cli.job import take_slot
+from offrl.cli.workers import take_slot
 from tests.support import QUICK, ROOT, assert_identical, command, corridor, result_of, run, state_of, wandb_says
 from tests.toys import corridor_rows
 
@@ -59,6 +59,22 @@ def test_kills_and_signals_lose_at_most_an_interval_and_change_nothing():
     assert_identical(api.train(*overrides, "run_dir=run"), api.train(*overrides, "run_dir=whole"))
 
 
+@pytest.mark.parametrize("send", [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGTERM)])
+def test_a_stopped_parallel_sweep_saves_its_running_jobs_and_starts_no_more(send):
+    sweep = ("-m", *corridor("bc"), "train.steps=9999999", "checkpoint.every=9999999", "log.every=100", "seed=0,1,2")
+    process = subprocess.Popen(
+        command("train", *sweep, "hydra/launcher=local", "hydra.launcher.n_jobs=2"), process_group=0
+    )
+    wait_for(
+        lambda: sum("actor" in path.read_text() for path in Path("runs").glob("*/*/*/*/metrics.csv")) == 2, process
+    )
+    send(process.pid)
+    assert process.wait(120) > 128
+    runs = sorted(Path("runs").glob("*/*/*/seed*"))
+    assert [result_of(path)["steps"] >= 100 for path in runs] == [True, True, False]
+    assert all(state_of(path)["step"] == result_of(path)["steps"] for path in runs[:2])
+
+
 FAILING_SEED = """
 from offrl.run import train
 
@@ -99,8 +115,8 @@ def test_queued_jobs_run_the_settings_that_they_were_submitted_with():
 
 
 def test_workers_take_different_slots(tmp_path):
-    program = f"from offrl.cli.job import take_slot; print(take_slot({str(tmp_path)!r})[0])"
-    assert (take_slot(str(tmp_path))[0], subprocess.check_output([sys.executable, "-c", program])) == (0, b"1\n")
+    program = f"from offrl.cli.workers import Path, take_slot; print(take_slot(Path({str(tmp_path)!r}))[0])"
+    assert (take_slot(tmp_path)[0], subprocess.check_output([sys.executable, "-c", program])) == (0, b"1\n")
 
 
 def test_a_run_can_be_scored_again_and_filmed(monkeypatch):

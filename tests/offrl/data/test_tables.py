@@ -40,7 +40,7 @@ def test_a_clean_table():
         re.sub(
             r",([01]),([01]),(?=[a-d])", lambda m: "".join(f",{str(x == '1').upper()}" for x in m.groups()) + ",", CLEAN
         ),
-        CLEAN.replace("b\n", "b\n\n,,,,,\n") + "\n\n",
+        CLEAN.replace("b\n", "b\n\n,,,,,\n  \n") + "\n\n",
         re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
         "\ufeff" + CLEAN.upper().replace(",", ";").replace("\n", "\r\n\r\n"),
     ],
@@ -72,6 +72,9 @@ def test_decimal_commas_need_the_setting():
         ("note", "obs_0", "obs_0 is there twice"),
         ("note", "Reward", "more than one column is named reward"),
         ("terminated", "fell", "dataset.columns.terminated"),
+        ("truncated", "timed_out", "dataset.columns.truncated"),
+        ("0.3,", "#N/A,", "observation in row 2"),
+        ("2.5", "2,5", "log.csv"),
         ("reward", "profit", "dataset.columns.reward"),
         (",4,0,1,d\n", ",4", "log.csv"),
     ],
