@@ -1,5 +1,6 @@
 """COMBO (Yu et al., 2021). With no model rows it is CQL."""
 
+import math
 from collections.abc import Iterable
 
 import torch
@@ -17,6 +18,14 @@ from offrl.networks import Critics, TanhGaussian, follow, target_of
 from offrl.soft_actor import SoftActor
 
 GATE_RATE = 0.005  # How fast the gate's running scale moves
+
+
+def return_range(feed: Feed, discount: float) -> tuple[float, float]:
+    """The worst and best discounted returns that the rewards allow. An episode may end at any step."""
+    rewards, horizon = [rows.rewards for rows in feed.real()], 1 / max(1 - discount, 1e-9)
+    return horizon * min(float(r.min(initial=0)) for r in rewards), horizon * max(
+        float(r.max(initial=0)) for r in rewards
+    )
 
 
 class COMBO(ValueAgent):
@@ -39,9 +48,9 @@ class COMBO(ValueAgent):
             only_model |= settings.rho == "model"
         self.labelled = self.counts(self.real)[0]
         self.gate_percentile, self.push_down_shared = feed.gate_percentile, feed.push_down_shared
-        self.rho_rows = settings.batch_size - (self.real if only_model else 0)
         first = 0 if not only_model else self.labelled if feed.push_down_shared else self.real
         self.pushed_down = slice(first, settings.batch_size)
+        self.bounds = return_range(feed, settings.discount) if settings.bound_target else (-math.inf, math.inf)
         if first == settings.batch_size:
             raise InputError("algo.penalty.form=mean finds no rows to push down.")
 
@@ -63,11 +72,11 @@ class COMBO(ValueAgent):
         return self.units(Batch.join(self.real_rows(self.real) + model_rows))
 
     @torch.no_grad()
-    def target(self, batch: Batch, following: TanhGaussian) -> Tensor:
-        """With no entropy in the backup."""
-        return batch.target(
-            self.settings.discount, self.targets(batch.next_observation, following.raw().tanh()).amin(0)
-        )
+    def target(self, batch: Batch, following: TanhGaussian) -> tuple[Tensor, Tensor]:
+        """With no entropy in the backup. Also gives 1 for each row whose next value was out of bounds."""
+        value = self.targets(batch.next_observation, following.raw().tanh()).amin(0)
+        bounded = value.clamp(*self.bounds)
+        return batch.target(self.settings.discount, bounded), (bounded != value).float()
 
     @torch.no_grad()
     def gate(self, q: Tensor) -> Tensor:
@@ -91,26 +100,27 @@ class COMBO(ValueAgent):
     def push_up(self, q: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
         """The mean Q of the trusted real rows, and how hard to push it up.
 
-        Where shared rows are not pushed up, the push-down still spreads over their states and the rollouts from them.
-        Pushing L up at full strength would then raise its states more than they are lowered, and Q would run away.
-        Balanced, L is pushed up only by the share of the push-down that falls on its own states.
+        If shared rows lose their push-up and L takes it over, each labelled row is raised harder than its state is
+        lowered. That is a bonus at every step, and Q climbs past what the rewards allow. Balanced, a labelled row is
+        pushed up as hard as any one state is pushed down, or under the gate as hard as if there were no gate.
         """
         trusted = weight[: self.labelled if self.push_down_shared else self.real]
         mean = (trusted * q[:, : len(trusted)]).sum(-1) / trusted.sum()
-        pushed_rows = self.pushed_down.stop - self.pushed_down.start
-        share = trusted.sum() / self.real * (self.rho_rows / pushed_rows)
-        return mean, share if self.settings.penalty.balanced and self.rho_rows else torch.ones_like(share)
+        rows = self.batch_size - self.pushed_down.start if self.push_down_shared else self.real
+        return mean, trusted.sum() / (rows if self.settings.penalty.balanced else trusted.sum())
 
     def critic_loss(self, batch: Batch, here: TanhGaussian) -> Loss:
         """`here` is the actor's distribution at the batch's states."""
         with torch.no_grad():
             following = self.actor.distribution(batch.next_observation)
-        q, target = self.critics(batch.observation, batch.action), self.target(batch, following)
+        q, (target, clipped) = self.critics(batch.observation, batch.action), self.target(batch, following)
         weight = self.gate(q)
         bellman = 0.5 * (weight * (q - target).square()).mean(-1)
         down, (up, strength) = self.push_down(batch, q, here, following), self.push_up(q, weight)
         loss = bellman + self.settings.beta * (down - strength * up)
         metrics = {"loss": loss, "bellman": bellman, "q_target": target, "penalty": down - up} | self._by_origin(q)
+        if self.settings.bound_target:
+            metrics["clipped"] = clipped
         if self.gate_percentile is not None:
             metrics["gate"] = weight[self.labelled : self.real]
         return loss.sum(), {f"critic/{name}": value.detach().mean() for name, value in metrics.items()}
@@ -136,9 +146,8 @@ class COMBO(ValueAgent):
         follow(self.targets, self.critics, self.settings.tau)
 
     def bellman_error(self, batch: Batch) -> Tensor:
-        return self.critics(batch.observation, batch.action) - self.target(
-            batch, self.actor.distribution(batch.next_observation)
-        )
+        target, _ = self.target(batch, self.actor.distribution(batch.next_observation))
+        return self.critics(batch.observation, batch.action) - target
 
     def chooser(self) -> nn.Module:
         return self.actor

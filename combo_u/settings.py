@@ -58,6 +58,7 @@ class CQLSettings(AlgoSettings):
     entropy_weight: Positive
     tau: Share
     beta: NonNegative
+    bound_target: bool
     penalty: PenaltySettings
 
     def check(self, strategy: StrategySettings | None) -> None:

@@ -31,6 +31,8 @@ class Layer(NamedTuple):
         """The same in fp32 throughout, for outputs: bf16 cannot tell a value of 300 from 301."""
         if self.weight.shape[-1] == 1:  # Fuses with the activation before it.
             return (x * self.weight.mT).sum(-1, keepdim=True) + self.bias
+        if not torch.is_autocast_enabled(x.device.type):  # Keeps autocast out of an exported policy.
+            return self(x)
         with torch.autocast(x.device.type, enabled=False):
             return self(x)
 

@@ -8,6 +8,8 @@ entropy_lr: 1e-4
 entropy_weight: 1.0 # At the start
 tau: 0.005
 beta: 5.0 # The weight of the conservative penalty
+# Back up only values that the rewards allow. It is on for reward_strategy=pessimistic.
+bound_target: ${oc.select:reward_strategy.push_down,false}
 penalty:
   form: softmax # Push down a soft maximum over actions, or as the poster writes it the `mean` Q of the rows.
   samples: 10 # From each of three proposals

@@ -80,6 +80,18 @@ def test_the_critic_loss_is_half_the_squared_error_plus_the_penalty():
     assert (loss.item(), metrics["critic/penalty"], metrics["critic/q_model"]) == (2 * (0.5 * 8 + 3 * 4), 4, 5)
 
 
+@pytest.mark.parametrize(("value", "expected"), [(900.0, 500), (-900.0, -100), (7.0, 7)])
+def test_a_bounded_target_backs_up_only_what_the_rewards_allow(value, expected):
+    agent = agent_of("cql", "algo.bound_target=true", rows=transitions(reward=np.resize(np.float32([-1, 5]), 64)))
+    constant(agent.targets.net, value, value)
+    batch = batch_of(32, reward=torch.zeros(32))
+    metrics = agent.critic_loss(batch, agent.actor.distribution(batch.observation))[1]
+    assert (metrics["critic/q_target"].item(), metrics["critic/clipped"]) == (
+        pytest.approx(0.99 * expected),
+        value != expected,
+    )
+
+
 def test_each_loss_moves_only_its_own_weights():
     agent, batch = agent_of("combo"), batch_of(32)
     assert reached(agent.critic_loss(batch, agent.actor.distribution(batch.observation))[0], agent) == {"critics"}

@@ -109,14 +109,15 @@ def test_whose_states_the_soft_maximum_covers(algo, strategy, rho, expected):
     ("strategy", "setting", "strength"),
     [
         ("uds", "algo.rho=model", 1),
-        ("pessimistic", "algo.rho=all", 1 / 2),
+        ("pessimistic", "algo.rho=all", 1 / 4),
         ("pessimistic", "algo.rho=model", 1 / 3),
         ("pessimistic", "algo.penalty.balanced=false", 1),
     ],
 )
-def test_labelled_rows_are_pushed_up_as_hard_as_their_states_are_pushed_down(strategy, setting, strength):
+def test_labelled_rows_are_pushed_up_no_harder_than_a_state_is_pushed_down(strategy, setting, strength):
     agent, _, _ = built(*small("combo"), f"reward_strategy={strategy}", setting)
     assert agent.push_up(torch.zeros(2, 32), torch.ones(32))[1].item() == pytest.approx(strength)
+    assert agent.settings.bound_target == (strategy == "pessimistic")
 
 
 @pytest.mark.parametrize("strategy", TABLE)

@@ -1,6 +1,5 @@
 """What every agent must do."""
 
-import contextlib
 
 import numpy as np
 import pytest
@@ -65,7 +64,7 @@ def test_an_update_can_be_captured_as_a_cuda_graph(variant, monkeypatch):
     agent = agent_of(*variant, **sharing)
     agent.prepare(0)
     agent.to("meta")
-    monkeypatch.setattr(torch, "autocast", lambda *_, **__: contextlib.nullcontext())  # It refuses that device.
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda _: False)  # It refuses that device.
     traces = []
     for _ in range(2):
         with OnlyOnDevice() as mode:

@@ -17,7 +17,7 @@ from offrl.learner import Learner
 from offrl.run.directory import RunDirectory
 from offrl.run.result import scores
 from offrl.signals import Stopped
-from tests.support import ALGOS, QUICK, assert_identical, corridor, metrics_of, result_of, small, state_of, write
+from tests.support import ALGOS, QUICK, ROOT, assert_identical, corridor, metrics_of, result_of, small, state_of, write
 from tests.toys import corridor_rows
 
 
@@ -190,6 +190,7 @@ def test_agents_beat_their_data_and_the_saved_policy_needs_only_torch(algo):
     assert yaml.safe_load((directory / "config.yaml").read_text())["algo"]["critic_lr"] == 3e-3
     for rows in (1, 5):
         assert api.load_policy(directory)(torch.tensor([[0.0, 0, 7]] * rows)).shape == (rows, 2)
+    assert str(ROOT).encode() not in (directory / "policy.pt2").read_bytes()
     if algo == "bear":
         program = (
             "import sys, torch; sys.modules.update(offrl=None, uwac=None); "
