@@ -1,5 +1,6 @@
 """Reading Minari datasets as flat columns, and downloading those that are missing."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ from offrl.envs.settings import EnvSettings
 from offrl.envs.task import Reference
 from offrl.errors import InputError
 from offrl.files import digest
+
+log = logging.getLogger(__name__)
 
 
 def read_minari(dataset_id: str, env: EnvSettings) -> Raw:
@@ -51,6 +54,7 @@ def fetch(dataset_id: str) -> Path:
 
 
 def _download(dataset_id: str, path: Path) -> None:
+    log.info("Downloading %s. With no network, put its folder at %s yourself.", dataset_id, path)
     try:
         with staged(dataset_id):
             minari.download_dataset(dataset_id)

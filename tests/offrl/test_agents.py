@@ -1,6 +1,5 @@
 """What every agent must do."""
 
-
 import numpy as np
 import pytest
 import torch
@@ -12,6 +11,7 @@ from offrl.learner import Learner
 from offrl.networks import MLP, TanhGaussian
 from offrl.runtime import Runtime
 from offrl.units import Scaler, Units
+from scripts.bench.agreement import gradient_errors
 from tests.support import ALGOS, PLAIN, agent_of, batch_of, constant, transitions
 
 VARIANTS = [(algo,) for algo in ALGOS] + [
@@ -89,17 +89,9 @@ def test_the_losses_trace_as_one_graph_that_serves_every_update(variant):
     assert len(graphs) == 1
 
 
-def gradients(algo, runtime):
-    agent = agent_of(algo, "algo.batch_size=256", *(["algo.warmup=0"] if algo == "uwac" else []))
-    torch.manual_seed(1)
-    runtime.accelerate(agent.losses)(agent.sample())[0].backward()
-    return [torch.cat([weight.grad.flatten() for weight in weights]) for weights, _ in agent.rates()]
-
-
-@pytest.mark.parametrize("algo", ["uwac", "cql"])
-def test_the_fast_path_has_the_gradients_of_the_plain_one(algo):
-    for fast, plain in zip(gradients(algo, Runtime.choose("cpu", "bf16", "auto")), gradients(algo, PLAIN), strict=True):
-        assert (fast - plain).norm() < 0.1 * plain.norm()
+@pytest.mark.parametrize("variant", [("uwac", "algo.warmup=0"), ("cql",)], ids=" ".join)
+def test_the_fast_path_has_the_gradients_of_the_plain_one(variant):
+    assert max(gradient_errors(agent_of(*variant, "algo.batch_size=256"), Runtime.choose("cpu", "bf16", "auto"))) < 0.1
 
 
 def test_values_stay_exact_under_bf16():

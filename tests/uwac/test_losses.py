@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offrl.learner import Learner
+from scripts.bench.agreement import closed_form_errors
 from tests.support import PLAIN, agent_of, batch_of, constant, reached, transitions
 from uwac.critics import weigh, weighted_loss
-from uwac.moments import closed_form, monte_carlo
 from uwac.settings import MMDSettings
 from uwac.support import mmd
 
@@ -129,16 +129,6 @@ def test_acting_takes_the_best_sample_under_the_first_critic():
     assert (agent.policy()(torch.zeros(20, 3))[:, 0] > 0.7).all()
 
 
-@torch.no_grad()
-def closed_form_errors(agent):
-    batch = agent.sample()
-    layers, x = agent.critics.layers(), torch.cat([batch.observation, batch.action], 1)[:16]
-    mean, variance = closed_form(layers, x, 0.1)
-    sampled = [monte_carlo(layers, row[None], 0.1, 20_000) for row in x]
-    true_mean, true_variance = (torch.cat(moment, 1) for moment in zip(*sampled, strict=True))
-    return (variance / true_variance - 1).abs().median(), ((mean - true_mean).abs() / true_variance.sqrt()).median()
-
-
 def test_the_closed_form_agrees_with_20000_passes_on_a_trained_critic():
     rows = transitions(512)
     rows = rows.with_reward(np.float32(3 + np.sin(rows.observation[:, 0]) - np.square(rows.action).sum(1)))
@@ -147,5 +137,5 @@ def test_the_closed_form_agrees_with_20000_passes_on_a_trained_critic():
     )
     for _ in range(300):
         learner.update()
-    variance_error, mean_error = closed_form_errors(learner.model)
+    variance_error, mean_error = closed_form_errors(learner.model, PLAIN, rows=16)
     assert variance_error < 0.02 and mean_error < 0.03
