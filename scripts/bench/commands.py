@@ -19,12 +19,14 @@ WALKER = (
     "algo=uwac_released env=walker2d dataset=generated/expert dataset.size=10000 eval.episodes=1 wandb.mode=offline"
 )
 LOAD = """
-import resource, sys, time
+import pathlib, sys, time
 from offrl.api import configure
 from offrl.run.setup import load_data
-settings, memory, began = configure(*sys.argv[1:]), resource.getrusage(0).ru_maxrss, time.perf_counter()
+def peak():
+    return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+settings, before, began = configure(*sys.argv[1:]), peak(), time.perf_counter()
 load_data(settings)
-print(f"{time.perf_counter() - began:.2f} s, {(resource.getrusage(0).ru_maxrss - memory) / 1e6 * 1.024:.2f} GB")
+print(f"{time.perf_counter() - began:.2f} s, {peak() - before:.2f} GB more at the peak")
 """
 
 
@@ -76,9 +78,12 @@ def parallel() -> None:
     print(f"Two parallel jobs: {rates[1] / rates[0]:.2f} times the throughput of one")
 
 
-def data() -> None:
+def generated() -> None:
     for what in ("Making", "Loading"):
         print(f"{what} 1M random Hopper rows: {loading('env=hopper dataset=generated/random')}", flush=True)
+
+
+def files() -> None:
     for rows in (10**6, 10**7):
         rng = np.random.default_rng(0)
         with h5py.File("log.hdf5", "w") as file:
@@ -118,7 +123,7 @@ def report() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start_up, parallel, data, report)}
+    parts = {part.__name__: part for part in (start_up, parallel, generated, files, report)}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(OFFRL_CACHE=f"{folder}/cache", TORCHINDUCTOR_CACHE_DIR=f"{folder}/compiled")

@@ -119,6 +119,7 @@ def models() -> None:
     settings = agent.settings.dynamics
     update = milliseconds(Learner(Fit(settings, Dynamics(settings, parts), parts), runtime).update)
     print(f"A model step of 50,000 rows, with actor and reward: {step:.0f} ms. A dynamics update: {update:.1f} ms.")
+    agent.prepare(0)
     print(f"Sampling a batch: {milliseconds(agent.sample, 1):.2f} ms.")
 
 
