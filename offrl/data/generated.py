@@ -10,6 +10,7 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from offrl.collect.behaviour import Behaviour
@@ -59,7 +60,8 @@ def play(
     envs = [simulator.make(spec) for _ in range(SIDE_BY_SIDE)]
     space: Any = envs[0].action_space
     low, high = bounds or (space.low, space.high)
-    with tqdm(desc=f"Making data in {spec.id}", total=rows, unit="row", disable=None, leave=False) as bar:
+    bar = tqdm(desc=f"Making data in {spec.id}", total=rows, unit="row", disable=None, leave=False)
+    with bar, threadpool_limits(1, "blas"):  # The thread count changes rounding, and the simulator magnifies that.
         made = 0
         for turn, policy in enumerate(policies, 1):
             first = derive_seed(seed, turn)

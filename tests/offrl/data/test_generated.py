@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from offrl.data import generated
 from offrl.data.settings import KINDS
@@ -24,6 +25,15 @@ def test_data_follows_from_its_own_seed_and_is_made_once(monkeypatch):
     assert (first.summary["source"], len(first.labelled)) == ("generated/hopper-random", 300)
     monkeypatch.setattr(generated, "run_episodes", None)
     assert load(*dataset).summary == first.summary
+
+
+def test_the_thread_count_does_not_change_the_data(monkeypatch):
+    hashes = set()
+    for threads in (1, 2):
+        monkeypatch.setenv("OFFRL_CACHE", f"cache{threads}")
+        with threadpool_limits(threads):
+            hashes.add(load("env=walker2d", "dataset=generated/expert", "dataset.size=1000").summary["hash"])
+    assert len(hashes) == 1
 
 
 @pytest.mark.parametrize(
