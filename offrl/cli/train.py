@@ -1,12 +1,26 @@
 """Train one run, or a sweep of them."""
 
+import re
+import sys
+
 import hydra
 from omegaconf import DictConfig
 
 from offrl.cli.compose import CONF
 from offrl.cli.job import run_job
 
+MAY_SWEEP = re.compile(r"-m$|--multirun$|(experiment|seeds)=")
+KEY_IN_GROUP = re.compile(r"(algo|dataset|unlabelled\d?|reward_strategy)\.[\w.]+=")
+
+
+def main() -> None:
+    # Hydra first composes a sweep without its swept groups, and would refuse the keys that only they bring. So those
+    # keys are forced in, and each job's typed settings refuse the ones that it does not have.
+    if any(map(MAY_SWEEP.match, sys.argv[1:])):
+        sys.argv[1:] = [f"++{word}" if KEY_IN_GROUP.match(word) else word for word in sys.argv[1:]]
+    _compose_and_run()
+
 
 @hydra.main(str(CONF), "train", version_base="1.3")
-def main(config: DictConfig) -> None:
+def _compose_and_run(config: DictConfig) -> None:
     run_job(config)

@@ -131,8 +131,21 @@ def test_an_experiment_can_be_narrowed_shortened_and_run_on_generated_data():
         (("experiment=poster", "algo=combo", "env=hopper", "seed=0"), "would share"),
         (("-m", *DATA, "train.steps=5,10"), "would share"),
         (("-m", *DATA, "algo.tau=0.1,7"), "Nothing was launched"),
+        (("-m", *DATA, "algo=cql,bc", "algo.beta=1"), "algo.beta is not a setting"),
     ],
 )
 def test_a_sweep_that_would_go_wrong_is_refused(arguments, message):
     assert message in run("train", *arguments, ok=False).stderr
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("experiment=combo_d4rl row=combo env=hopper seed=0 dataset.version=v0 algo.beta=1", "hopper-medium-v0/combo"),
+        ("experiment=poster row=uds env=hopper seed=0 unlabelled.size=9 reward_strategy.lowest=1", "1 job(s)"),
+        ("-m algo=combo,cql env=hopper dataset=d4rl/medium,d4rl/expert dataset.size=9 algo.beta=1", "4 job(s)"),
+    ],
+)
+def test_the_keys_of_a_swept_group_can_be_set(arguments, expected):
+    assert expected in run("train", *arguments.split(), "dry_run=true").stdout
