@@ -1,44 +1,36 @@
 """COMBO (Yu et al., 2021). With no model rows it is CQL."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from combo_u.penalty import propose, soft_maximum
 from combo_u.rollouts import Rollouts
 from combo_u.settings import COMBOSettings, CQLSettings
-from offrl.agent import ValueAgent
+from offrl.agent import ValueAgent, cloning_loss
 from offrl.batch import Batch
 from offrl.data.feed import Feed
 from offrl.errors import InputError
-from offrl.learner import Loss, Metrics
+from offrl.learner import Loss, Metrics, add_losses
 from offrl.networks import Critics, TanhGaussian, follow, target_of
 from offrl.soft_actor import SoftActor
 
 GATE_RATE = 0.005  # How fast the gate's running scale moves
 
 
-def return_range(feed: Feed, discount: float) -> tuple[float, float]:
-    """The worst and best discounted returns that the rewards allow. An episode may end at any step."""
-    rewards, horizon = [rows.rewards for rows in feed.real()], 1 / max(1 - discount, 1e-9)
-    return horizon * min(float(r.min(initial=0)) for r in rewards), horizon * max(
-        float(r.max(initial=0)) for r in rewards
-    )
-
-
 class COMBO(ValueAgent):
     """A batch is labelled rows L, then shared rows U, then model rows M."""
 
+    actor: SoftActor
     gate_scale: Tensor
 
     def __init__(self, settings: CQLSettings, feed: Feed, rollouts: Rollouts | None = None) -> None:
-        super().__init__(settings, feed)
-        self.settings, self.rollouts = settings, rollouts
         observation_size, action_size = feed.task.observation_size, feed.task.action_size
-        self.actor = SoftActor(observation_size, action_size, settings.hidden, settings.entropy_weight)
-        self.critics = Critics(observation_size + action_size, settings.hidden)
+        actor = SoftActor(observation_size, action_size, settings.hidden, settings.entropy_weight)
+        super().__init__(settings, feed, actor)
+        self.settings, self.rollouts = settings, rollouts
+        self.critics = Critics(observation_size + action_size, settings.hidden, layer_norm=settings.layer_norm)
         self.targets = target_of(self.critics)
         self.register_buffer("gate_scale", torch.tensor(1.0))
 
@@ -50,7 +42,6 @@ class COMBO(ValueAgent):
         self.gate_percentile, self.push_down_shared = feed.gate_percentile, feed.push_down_shared
         first = 0 if not only_model else self.labelled if feed.push_down_shared else self.real
         self.pushed_down = slice(first, settings.batch_size)
-        self.bounds = return_range(feed, settings.discount) if settings.bound_target else (-math.inf, math.inf)
         if first == settings.batch_size:
             raise InputError("algo.penalty.form=mean finds no rows to push down.")
 
@@ -109,9 +100,10 @@ class COMBO(ValueAgent):
         rows = self.batch_size - self.pushed_down.start if self.push_down_shared else self.real
         return mean, trusted.sum() / (rows if self.settings.penalty.balanced else trusted.sum())
 
-    def critic_loss(self, batch: Batch, here: TanhGaussian) -> Loss:
-        """`here` is the actor's distribution at the batch's states."""
+    def critic_loss(self, batch: Batch, here: TanhGaussian | None = None) -> Loss:
+        """`here` is the actor's distribution at the batch's states, if that is at hand."""
         with torch.no_grad():
+            here = here or self.actor.distribution(batch.observation)
             following = self.actor.distribution(batch.next_observation)
         q, (target, clipped) = self.critics(batch.observation, batch.action), self.target(batch, following)
         weight = self.gate(q)
@@ -129,11 +121,28 @@ class COMBO(ValueAgent):
         parts = zip(("labelled", "unlabelled", "model"), q.tensor_split([self.labelled, self.real], 1), strict=True)
         return {f"q_{origin}": part for origin, part in parts if part.numel()}
 
+    def actor_loss(self, batch: Batch, here: TanhGaussian | None = None) -> Loss:
+        here = here or self.actor.distribution(batch.observation)
+        loss, metrics, q = self.actor.loss(here, batch.observation, self.critics)
+        if self.settings.cloning:
+            rows = slice(self.labelled if self.settings.clone == "labelled" else self.real)
+            weight = torch.ones_like(batch.reward[rows])
+            if self.settings.clone == "advantage":
+                with torch.no_grad():
+                    u = slice(self.labelled, self.real)
+                    both = self.critics(batch.observation[u], torch.stack([batch.action[u], here.mean[u].tanh()]))
+                    both = both.mean(0)
+                    weight[u] = torch.sigmoid((both[0] - both[1]) / (0.005 * both[1].abs().mean()))
+            cloning = cloning_loss(here.mean[rows].tanh(), batch.action[rows], q[: self.labelled], weight)
+            loss = loss + self.settings.cloning * cloning
+        return loss, metrics | (self.rollouts.metrics() if self.rollouts else {})
+
+    def parts(self) -> list[Callable[[Batch], Loss]]:
+        return [self.critic_loss, self.actor_loss]
+
     def losses(self, batch: Batch) -> Loss:
         here = self.actor.distribution(batch.observation)
-        critic, critic_metrics = self.critic_loss(batch, here)
-        actor, actor_metrics = self.actor.loss(here, batch.observation, self.critics)
-        return critic + actor, critic_metrics | actor_metrics | (self.rollouts.metrics() if self.rollouts else {})
+        return add_losses([self.critic_loss(batch, here), self.actor_loss(batch, here)])
 
     def rates(self) -> list[tuple[Iterable[Tensor], float]]:
         return [
@@ -143,11 +152,12 @@ class COMBO(ValueAgent):
         ]
 
     def settle(self) -> None:
+        super().settle()
         follow(self.targets, self.critics, self.settings.tau)
 
     def bellman_error(self, batch: Batch) -> Tensor:
         target, _ = self.target(batch, self.actor.distribution(batch.next_observation))
         return self.critics(batch.observation, batch.action) - target
 
-    def chooser(self) -> nn.Module:
-        return self.actor
+    def uncertainty(self, observation: Tensor, action: Tensor) -> Tensor:
+        return self.critics(observation, action).var(0)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from offrl.schema import Count, Fraction, NonNegative, OpenFraction, Positive, Share, Widths, settings
-from offrl.settings import AlgoSettings, StrategySettings
+from offrl.schema import Count, Fraction, NonNegative, OpenFraction, Positive, Widths, settings
+from offrl.settings import AlgoSettings, StrategySettings, ValueSettings
 
 if TYPE_CHECKING:
     from offrl.agent import Agent
@@ -52,13 +52,11 @@ class PenaltySettings:
 
 
 @settings
-class CQLSettings(AlgoSettings):
-    critic_lr: Positive
+class CQLSettings(ValueSettings):
     entropy_lr: Positive
     entropy_weight: Positive
-    tau: Share
     beta: NonNegative
-    bound_target: bool
+    clone: Literal["labelled", "trusted", "advantage"]
     penalty: PenaltySettings
 
     def check(self, strategy: StrategySettings | None) -> None:

@@ -14,11 +14,9 @@ from offrl.settings import BCSettings
 
 class BC(Agent):
     def __init__(self, settings: BCSettings, feed: Feed) -> None:
-        super().__init__(settings, feed)
+        net = MLP([feed.task.observation_size, *settings.hidden, feed.task.action_size])
+        super().__init__(settings, feed, nn.Sequential(net, nn.Tanh()))
         self.settings = settings
-        self.actor = nn.Sequential(
-            MLP([feed.task.observation_size, *settings.hidden, feed.task.action_size]), nn.Tanh()
-        )
 
     def losses(self, batch: Batch) -> Loss:
         loss = (self.actor(batch.observation) - batch.action).square().mean()
@@ -26,6 +24,3 @@ class BC(Agent):
 
     def rates(self) -> list[tuple[Iterable[Tensor], float]]:
         return [(self.actor.parameters(), self.settings.actor_lr)]
-
-    def chooser(self) -> nn.Module:
-        return self.actor

@@ -1,19 +1,24 @@
 """The fast path: the one place where precision, compilation and CUDA graphs wrap an update."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from offrl.cuda import Replay, Streams
 from offrl.runtime import Runtime
 
 B = TypeVar("B")
 Metrics = dict[str, Tensor]
 Loss = tuple[Tensor, Metrics]
 
-UPDATES_BEFORE_CAPTURE = 3
+
+def add_losses(parts: Sequence[Loss]) -> Loss:
+    total = sum((loss for loss, _ in parts[1:]), parts[0][0])
+    return total, {name: value for _, metrics in parts for name, value in metrics.items()}
 
 
 class Trainable(nn.Module, ABC, Generic[B]):
@@ -31,6 +36,10 @@ class Trainable(nn.Module, ABC, Generic[B]):
     def rates(self) -> list[tuple[Iterable[Tensor], float]]:
         """Groups of weights with their learning rates."""
 
+    def parts(self) -> list[Callable[[B], Loss]]:
+        """`losses` as terms that share no weight to train, which a GPU works on side by side."""
+        return [self.losses]
+
     def prepare(self, step: int) -> None:
         """Occasional work before update `step`. It may read the host, and changes state in place."""
 
@@ -45,21 +54,22 @@ class Learner:
         self.model, self.runtime = model.to(runtime.device), runtime
         self.cuda = runtime.device.type == "cuda"
         self.optimizer = self._optimizer()
-        self.losses = runtime.accelerate(model.losses)
+        self.parts = [runtime.accelerate(part) for part in (model.parts() if self.cuda else [model.losses])]
+        self._sample, self._settle = runtime.fuse(model.sample), runtime.fuse(model.settle)
+        self._streams = Streams(len(self.parts))
+        self._run = Replay(self._update) if self.cuda else self._update
         self.step = 0
         self._sums: Metrics = {}
         self._summed = 0
-        self._graph: torch.cuda.CUDAGraph | None = None
         self.calls = 0  # Updates in this process
 
     def update(self) -> None:
         self.model.prepare(self.step)
-        run = self._replay if self.cuda else self._update
         if self.calls:
-            run()
+            self._run()
         else:
             with self.runtime.compiling([type(self.model).__name__, [p.shape for p in self.model.parameters()]]):
-                run()
+                self._run()
         self.calls += 1
         self.step += 1
         self._summed += 1
@@ -97,26 +107,18 @@ class Learner:
         return torch.optim.Adam(groups, fused=True, capturable=self.cuda)
 
     def _update(self) -> None:
-        loss, metrics = self.losses(self.model.sample())
-        loss.backward()
+        batch = self._sample()
+        results = self._streams.run([partial(_backward, part, batch) for part in self.parts])
+        metrics = {name: value for result in results for name, value in result.items()}
         self.optimizer.step()
         self.optimizer.zero_grad()
         with torch.no_grad():
-            self.model.settle()
+            self._settle()
             self._sums = self._sums or {name: torch.zeros_like(value) for name, value in metrics.items()}
             torch._foreach_add_([self._sums[name] for name in metrics], list(metrics.values()))
 
-    def _replay(self) -> None:
-        """The first updates compile and allocate on a side stream, and count like any other. Capturing runs nothing."""
-        if self.calls < UPDATES_BEFORE_CAPTURE:
-            stream = torch.cuda.Stream()
-            stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream):
-                self._update()
-            torch.cuda.current_stream().wait_stream(stream)
-            return
-        if self._graph is None:
-            self._graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self._graph):
-                self._update()
-        self._graph.replay()
+
+def _backward(losses: Callable[[B], Loss], batch: B) -> Metrics:
+    loss, metrics = losses(batch)
+    loss.backward()
+    return metrics

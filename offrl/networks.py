@@ -27,6 +27,10 @@ class Layer(NamedTuple):
         """The product runs at the ambient precision. The sum is fp32."""
         return x @ self.weight + self.bias
 
+    def normalized(self, x: Tensor) -> Tensor:
+        """With layer norm, which has no weights of its own."""
+        return F.layer_norm(self(x), self.bias.shape[-1:])
+
     def exact(self, x: Tensor) -> Tensor:
         """The same in fp32 throughout, for outputs: bf16 cannot tell a value of 300 from 301."""
         if self.weight.shape[-1] == 1:  # Fuses with the activation before it.
@@ -74,8 +78,7 @@ class MLP(nn.Module):
     def forward(self, x: Tensor, layers: Sequence[Layer] | None = None) -> Tensor:
         *hidden, head = layers or self.layers()
         for layer in hidden:
-            x = layer(x)
-            x = self.activation(F.layer_norm(x, x.shape[-1:]) if self.layer_norm else x)
+            x = self.activation(layer.normalized(x) if self.layer_norm else layer(x))
         return head.exact(x)
 
 
@@ -138,3 +141,21 @@ def target_of(module: M) -> M:
 def follow(target: nn.Module, source: nn.Module, tau: float) -> None:
     """Move a target network's weights a share `tau` of the way to its source's."""
     torch._foreach_lerp_(list(target.parameters()), list(source.parameters()), tau)
+
+
+class Average(nn.Module):
+    """The moving average of a network's weights. It starts as their plain mean, so the first weights do not linger."""
+
+    count: Tensor
+
+    def __init__(self, source: nn.Module, rate: float) -> None:
+        super().__init__()
+        self.net, self.rate = target_of(source), rate
+        self.register_buffer("count", torch.tensor(0))
+
+    @torch.no_grad()
+    def follow(self, source: nn.Module) -> None:
+        self.count += 1
+        rate = (1 / self.count).clamp(min=self.rate)
+        for average, weight in zip(self.net.parameters(), source.parameters(), strict=True):
+            average.lerp_(weight, rate)

@@ -26,6 +26,8 @@ R = TypeVar("R")
 
 # Noise comes from torch's own generator. That is faster on a CPU than the compiler's, and eager code draws the same.
 COMPILER_OPTIONS: dict[str, Any] = {"fallback_random": True}
+# Kernels that are picked by timing them would make a seed's result depend on what else the card was doing.
+GPU_OPTIONS: dict[str, Any] = {"deterministic": True, "triton.autotune_pointwise": False}
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,15 @@ class Runtime:
 
     def accelerate(self, function: Callable[P, R]) -> Callable[P, R]:
         """Run a function of tensors at this precision, compiled as one graph if compilation is on."""
-        if self.compile:
-            function = torch.compile(function, fullgraph=True, dynamic=False, options=COMPILER_OPTIONS)
-        return self.precision()(function)
+        return self.precision()(self._compiled(function))
+
+    def fuse(self, function: Callable[P, R]) -> Callable[P, R]:
+        """Compile light fp32 work on a GPU, where each kernel costs the same however little it does."""
+        return self._compiled(function) if self.device.type == "cuda" else function
+
+    def _compiled(self, function: Callable[P, R]) -> Callable[P, R]:
+        options = COMPILER_OPTIONS | (GPU_OPTIONS if self.device.type == "cuda" else {})
+        return torch.compile(function, fullgraph=True, dynamic=False, options=options) if self.compile else function
 
     def precision(self) -> torch.autocast:
         """Inside it, matrix products run in bf16 if that is on."""

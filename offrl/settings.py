@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from offrl.schema import Fraction, Positive, Widths, settings
+from offrl.schema import Fraction, NonNegative, Positive, Share, Widths, settings
 
 if TYPE_CHECKING:
     from offrl.agent import Agent
@@ -21,6 +21,7 @@ class AlgoSettings:
     actor_lr: Positive
     discount: Fraction
     scale_observations: bool
+    actor_average: Share | None
 
     @property
     def uses_rewards(self) -> bool:
@@ -43,6 +44,17 @@ class BCSettings(AlgoSettings):
         from offrl.bc import BC
 
         return BC(self, feed)
+
+
+@settings
+class ValueSettings(AlgoSettings):
+    """Of an algorithm with critics."""
+
+    critic_lr: Positive
+    tau: Share
+    layer_norm: bool
+    bound_target: bool
+    cloning: NonNegative
 
 
 @settings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from offrl.learner import Loss
+from offrl.learner import Metrics
 from offrl.networks import Actor, Critics, TanhGaussian
 
 
@@ -16,11 +16,12 @@ class SoftActor(Actor):
         super().__init__(observation_size, action_size, hidden)
         self.log_entropy_weight = nn.Parameter(torch.tensor(entropy_weight).log())
 
-    def loss(self, policy: TanhGaussian, observation: Tensor, critics: Critics) -> Loss:
-        """`policy` is this actor's distribution at `observation`."""
+    def loss(self, policy: TanhGaussian, observation: Tensor, critics: Critics) -> tuple[Tensor, Metrics, Tensor]:
+        """`policy` is this actor's distribution at `observation`. Also gives the values of its actions."""
         action, log_density = policy.sample()
         weight, entropy = self.log_entropy_weight.detach().exp(), -log_density.mean()
-        loss = -critics(observation, action, frozen=True).amin(0).mean() - weight * entropy
+        q = critics(observation, action, frozen=True).amin(0)
+        loss = -q.mean() - weight * entropy
         weight_loss = self.log_entropy_weight * (entropy.detach() + action.shape[-1])
         metrics = {"actor/loss": loss.detach(), "actor/entropy": entropy.detach(), "actor/entropy_weight": weight}
-        return loss + weight_loss, metrics
+        return loss + weight_loss, metrics, q

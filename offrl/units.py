@@ -54,11 +54,8 @@ class Units(nn.Module):
         self.action = Scaler(self.low + half_range, half_range.where(half_range > 0, 1.0))
 
     def forward(self, batch: Batch) -> Batch:
-        return batch._replace(
-            observation=self.observation(batch.observation),
-            action=self.action(batch.action),
-            next_observation=self.observation(batch.next_observation),
-        )
+        here, following = self.observation(batch.observation), self.observation(batch.next_observation)
+        return Batch(here, self.action(batch.action), batch.reward, following, batch.continues)
 
     def to_simulator(self, action: Tensor) -> Tensor:
         return self.action.undo(action).clamp(self.low, self.high)

@@ -29,22 +29,23 @@ class SpectralNorm(nn.Module):
 
     @torch.no_grad()
     def iterate(self, weight: Tensor) -> None:
-        F.normalize(self.right @ weight.mT, dim=-1, out=self.left)
-        F.normalize(self.left @ weight, dim=-1, out=self.right)
+        """Sums in place of products, which a compiler cannot fuse."""
+        self.left.copy_(F.normalize((weight * self.right).sum(2)[:, None], dim=-1))
+        self.right.copy_(F.normalize((weight * self.left.mT).sum(1, keepdim=True), dim=-1))
 
     def forward(self, weight: Tensor) -> Tensor:
         return weight / (self.left.mT * weight * self.right).sum((1, 2), keepdim=True)
 
 
 class UncertainCritics(nn.Module):
-    """With `uncertainty=ensemble`, each of the two critics is several networks without dropout."""
+    """With `uncertainty=ensemble`, each of the two critics is several networks. Only the paper's forms use dropout."""
 
     def __init__(self, inputs: int, settings: UWACSettings) -> None:
         super().__init__()
         self.settings = settings
-        ensemble = settings.uncertainty == "ensemble"
-        self.members, self.dropout = (settings.members, 0.0) if ensemble else (1, settings.dropout)
-        self.net = MLP([inputs, *settings.hidden, 1], 2 * self.members)
+        self.members = settings.members if settings.uncertainty == "ensemble" else 1
+        self.dropout = settings.dropout if settings.uncertainty in ("closed_form", "monte_carlo") else 0.0
+        self.net = MLP([inputs, *settings.hidden, 1], 2 * self.members, layer_norm=settings.layer_norm)
         self.norms: Any = nn.ModuleList(map(SpectralNorm, self.net.weights) if settings.spectral_norm else [])
 
     def layers(self) -> list[Layer]:
@@ -55,18 +56,18 @@ class UncertainCritics(nn.Module):
 
     def forward(self, observation: Tensor, action: Tensor) -> Tensor:
         """Values (networks, rows) under one dropout mask."""
-        return one_pass(self.layers(), pair(observation, action), self.dropout)
+        return one_pass(self.layers(), pair(observation, action), self.dropout, self.net.layer_norm)
 
     def moments(self, observation: Tensor, action: Tensor) -> Moments:
         """Each (2, ..., rows), for actions (..., rows, act). Only the mean has a gradient, and only in the action."""
         layers, x = [layer.detach() for layer in self.layers()], pair(observation, action)
         if not self.dropout:
-            values = one_pass(layers, x, 0.0).unflatten(0, (2, self.members))
+            values = one_pass(layers, x, 0.0, self.net.layer_norm).unflatten(0, (2, self.members))
             mean, variance = values.mean(1), values.var(1, correction=int(self.members > 1))
         elif self.settings.uncertainty == "closed_form":
             mean, variance = closed_form(layers, x, self.dropout)
         else:
-            mean, variance = monte_carlo(layers, x, self.dropout, self.settings.passes)
+            mean, variance = monte_carlo(layers, x, self.dropout, self.settings.passes, self.net.layer_norm)
         return mean.view(2, *action.shape[:-1]), variance.detach().view(2, *action.shape[:-1])
 
     def iterate_norms(self) -> None:

@@ -11,18 +11,18 @@ from offrl.networks import Layer, relu
 Moments = tuple[Tensor, Tensor]  # Mean and variance, each (critics, rows)
 
 
-def one_pass(layers: Sequence[Layer], x: Tensor, dropout: float) -> Tensor:
+def one_pass(layers: Sequence[Layer], x: Tensor, dropout: float, layer_norm: bool = False) -> Tensor:
     """Values (critics, rows), with a fresh mask after each hidden ReLU."""
     *hidden, head = layers
     for layer in hidden:
-        x = relu(layer(x))
+        x = relu(layer.normalized(x) if layer_norm else layer(x))
         if dropout:  # The floor makes the mask without booleans, which are slow in compiled CPU code.
             x = x * (torch.rand(x.shape, device=x.device) + (1 - dropout)).floor() / (1 - dropout)
     return head.exact(x).squeeze(-1)
 
 
-def monte_carlo(layers: Sequence[Layer], x: Tensor, dropout: float, passes: int) -> Moments:
-    values = one_pass(layers, x.repeat(passes, 1), dropout).unflatten(1, (passes, -1))
+def monte_carlo(layers: Sequence[Layer], x: Tensor, dropout: float, passes: int, layer_norm: bool = False) -> Moments:
+    values = one_pass(layers, x.repeat(passes, 1), dropout, layer_norm).unflatten(1, (passes, -1))
     return values.mean(1), values.var(1)
 
 

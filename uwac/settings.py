@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from offrl.schema import Count, Fraction, Natural, NonNegative, Positive, Share, Widths, settings
-from offrl.settings import AlgoSettings
+from offrl.schema import Count, Fraction, Natural, NonNegative, Positive, Widths, settings
+from offrl.settings import ValueSettings
 
 if TYPE_CHECKING:
     from offrl.agent import Agent
@@ -54,12 +54,10 @@ class VAESettings:
 
 
 @settings
-class UWACSettings(AlgoSettings):
-    critic_lr: Positive
-    tau: Share
+class UWACSettings(ValueSettings):
     dropout: Annotated[float, Field(ge=0, lt=1)]
     spectral_norm: bool
-    uncertainty: Literal["closed_form", "monte_carlo", "ensemble"]
+    uncertainty: Literal["closed_form", "monte_carlo", "ensemble", "distillation"]
     passes: AtLeastTwo
     members: AtLeastTwo
     weight: WeightSettings
@@ -67,6 +65,8 @@ class UWACSettings(AlgoSettings):
     target_actor: bool
     min_share: Fraction
     warmup: Natural
+    constraint: Literal["mmd", "cloning"]
+    target_noise: NonNegative
     act_samples: Count
     mmd: MMDSettings
     multiplier: MultiplierSettings
@@ -77,8 +77,10 @@ class UWACSettings(AlgoSettings):
             raise ValueError(
                 "The closed form needs two widths in algo.hidden. For others use algo.uncertainty=monte_carlo"
             )
-        if self.weight.form != "none" and not self.dropout and self.uncertainty != "ensemble":
+        if self.weight.form != "none" and not self.dropout and self.uncertainty in ("closed_form", "monte_carlo"):
             raise ValueError("With algo.dropout=0 there is no variance to weight by. Set algo.weight.form=none")
+        if self.layer_norm and self.dropout and self.uncertainty == "closed_form":
+            raise ValueError("The closed form does not cover algo.layer_norm. Use algo.uncertainty=monte_carlo")
 
     def build(self, feed: "Feed", runtime: "Runtime", seed: int) -> "Agent":
         from uwac.agent import UWAC

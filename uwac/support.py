@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from offrl.batch import Batch
 from offrl.learner import Loss
 from offrl.networks import MLP, pair
 from uwac.settings import MMDSettings, VAESettings
@@ -19,7 +20,8 @@ class VAE(nn.Module):
         self.encoder = MLP([observation_size + action_size, *settings.hidden, 2 * self.latent_size])
         self.decoder = MLP([observation_size + self.latent_size, *settings.hidden, action_size])
 
-    def loss(self, observation: Tensor, action: Tensor) -> Loss:
+    def loss(self, batch: Batch) -> Loss:
+        observation, action = batch.observation, batch.action
         mean, log_std = self.encoder(pair(observation, action)).chunk(2, -1)
         log_std = log_std.clamp(*LOG_STD_RANGE)
         latent = mean + log_std.exp() * torch.randn(mean.shape, device=mean.device)

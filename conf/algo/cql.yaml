@@ -1,15 +1,12 @@
-defaults: [/shared/algo@_here_, _self_]
+defaults: [/shared/critics@_here_, _self_]
 _target_: combo_u.settings.CQLSettings
 name: cql
 hidden: [256, 256, 256]
 actor_lr: 1e-4
-critic_lr: 3e-4
 entropy_lr: 1e-4
 entropy_weight: 1.0 # At the start
-tau: 0.005
+clone: labelled
 beta: 5.0 # The weight of the conservative penalty
-# Back up only values that the rewards allow. It is on for reward_strategy=pessimistic.
-bound_target: ${oc.select:reward_strategy.push_down,false}
 penalty:
   form: softmax # Push down a soft maximum over actions, or as the poster writes it the `mean` Q of the rows.
   samples: 10 # From each of three proposals

@@ -1,14 +1,12 @@
 # Algorithm 1 of the paper. What the paper leaves open comes from the authors' code.
-defaults: [/shared/algo@_here_, _self_]
+defaults: [/shared/critics@_here_, _self_]
 _target_: uwac.settings.UWACSettings
 name: uwac
 hidden: [256, 256]
 actor_lr: 1e-4
-critic_lr: 3e-4
-tau: 0.005
 dropout: 0.1
 spectral_norm: true
-uncertainty: closed_form # monte_carlo, ensemble
+uncertainty: closed_form # monte_carlo, ensemble, distillation
 passes: 100 # For monte_carlo
 members: 5 # For ensemble: networks in each of the two critics
 weight:
@@ -21,8 +19,10 @@ weight:
 target_samples: 10
 target_actor: true
 min_share: 0.75 # Of the smaller critic in the target
-warmup: ${oc.select:presets.warmup,40000} # Updates in which the actor sees only the MMD
-act_samples: 100
+warmup: ${oc.select:presets.warmup,40000} # Updates in which the actor sees only its constraint
+constraint: mmd # Or cloning: a deterministic actor, held by `cloning` alone, with no VAE and no multiplier
+target_noise: 0.2 # For constraint=cloning: the deviation of the noise on the target's actions
+act_samples: 100 # For constraint=mmd: the policy takes the best of this many.
 mmd:
   kernel: ${oc.select:presets.mmd_kernel.${env.name},gaussian}
   sigma: 20.0

@@ -74,7 +74,7 @@ class SAC(Trainable[Batch]):
 
     def losses(self, batch: Batch) -> Loss:
         critic, critic_metrics = self.critic_loss(batch)
-        actor, actor_metrics = self.actor.loss(
+        actor, actor_metrics, _ = self.actor.loss(
             self.actor.distribution(batch.observation), batch.observation, self.critics
         )
         return critic + actor, critic_metrics | actor_metrics

@@ -9,8 +9,7 @@ import torch
 from gymnasium.envs.registration import EnvSpec
 from torch import nn
 
-from offrl.agent import Agent, act
-from offrl.batch import Batch
+from offrl.agent import Agent, ValueAgent, act
 from offrl.data.load import Data
 from offrl.data.transitions import Transitions
 from offrl.envs import simulator
@@ -18,9 +17,11 @@ from offrl.envs.rollout import run_episodes
 from offrl.envs.task import Reference
 from offrl.run.directory import Row
 from offrl.run.settings import RunSettings
+from offrl.runtime import Runtime
+from offrl.uncertainty import auc, contrast
 
 SIDE_BY_SIDE = 32
-ROWS_AT_ONCE = 256
+AUC_ROWS = 1024
 MOST_HELDOUT_ROWS = 20_000
 
 
@@ -46,19 +47,30 @@ class Scorer:
         return {name: float(value) for name, value in row.items()}
 
 
-def evaluator(data: Data, settings: RunSettings) -> Callable[[Agent, int], Row]:
-    """Scores an agent, given a seed."""
-    if heldout := data.heldout:
-        return lambda agent, _: heldout_errors(agent, heldout)
-    assert data.task.spec
-    scorer = Scorer(data.task.spec, data.task.reference, settings.eval.episodes, settings.algo.discount)
-    return lambda agent, seed: scorer(agent.policy(), seed)
+class Evaluator:
+    """The evaluations of one run."""
+
+    def __init__(self, agent: Agent, data: Data, settings: RunSettings, runtime: Runtime) -> None:
+        self.agent, self.data, self.runtime = agent, data, runtime
+        spec, reference = data.task.spec, data.task.reference
+        self.scorer = spec and Scorer(spec, reference, settings.eval.episodes, settings.algo.discount)
+
+    def begin(self, seed: int) -> Callable[[], Row]:
+        """Do what needs the agent. The rest, which this returns, uses only the CPU and a copy of the policy."""
+        agent, heldout = self.agent, self.data.heldout
+        with self.runtime.own_noise(seed):
+            row = heldout_errors(agent, heldout) if heldout else {}
+            if isinstance(agent, ValueAgent):
+                row["eval/uncertainty_auc"] = auc(*contrast(agent, heldout or self.data.labelled, AUC_ROWS))
+        return partial(self._play, agent.policy(), seed, row)
+
+    def _play(self, policy: nn.Module, seed: int, row: Row) -> Row:
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(seed)
+            return (self.scorer(policy, seed) if self.scorer else {}) | row
 
 
 @torch.no_grad()
 def heldout_errors(agent: Agent, rows: Transitions) -> Row:
-    batch, device = Batch.of(rows), agent.units.low.device
-    index = torch.linspace(0, len(rows) - 1, min(len(rows), MOST_HELDOUT_ROWS), dtype=torch.float64).round().long()
-    parts = [Batch(*(column.to(device) for column in batch.rows(part))) for part in index.split(ROWS_AT_ONCE)]
-    errors = [agent.errors(agent.units(part)) for part in parts]
+    errors = [agent.errors(batch) for batch in agent.batches(rows, MOST_HELDOUT_ROWS)]
     return {name: torch.cat([part[name] for part in errors]).mean().item() for name in errors[0]}

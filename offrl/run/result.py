@@ -4,7 +4,7 @@ import platform
 import statistics
 import subprocess
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from offrl.run.directory import Result, Row, RunDirectory
@@ -61,10 +61,8 @@ def provenance() -> Result:
     if (root / ".git").exists():
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         commit = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
-    return {
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
-        "commit": commit,
-    }
+    installed = {name: found.version for name in LIBRARIES for found in distributions(name=name)}
+    return {"versions": {"python": platform.python_version()} | installed, "commit": commit}
 
 
 def describe_data(result: Result) -> str:

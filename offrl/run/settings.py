@@ -18,6 +18,25 @@ CHOOSE_STRATEGY = (
 )
 
 
+# Settings of `algo` that runs of the first release do not record, at the values that those runs had in effect.
+ADDED = {
+    "actor_average": None,
+    "layer_norm": False,
+    "cloning": 0.0,
+    "constraint": "mmd",
+    "target_noise": 0.2,
+    "clone": "labelled",
+}
+
+
+def essentials(identity: dict[str, Any]) -> dict[str, Any]:
+    """An identity without the added settings that are unused, so that it is the same in every release."""
+    added = ADDED | ({"bound_target": False} if "dropout" in identity["algo"] else {})  # COMBO always had that one.
+    return identity | {
+        "algo": {key: value for key, value in identity["algo"].items() if (key, value) not in added.items()}
+    }
+
+
 @settings
 class TrainSettings:
     steps: Count
@@ -91,7 +110,8 @@ class RunSettings:
     def group(self) -> Path:
         """Where the seeds of these settings go, under `runs_root`."""
         sources = [(data.label(self.env.name), getattr(data, "path", None)) for data in self.datasets().values()]
-        code = digest([self.identity(), [os.path.relpath(path) if path else label for label, path in sources]])
+        places = [os.path.relpath(path) if path else label for label, path in sources]
+        code = digest([essentials(self.identity()), places])
         parts = (self.env.id or self.env.name, sources[0][0], self.method())
         task, data, method = (re.sub(r"[^\w.+-]+", "-", part)[:80].lstrip(".") for part in parts)
         return Path(task, data, f"{method}-{code[:8]}")

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import traceback
 import uuid
+from collections.abc import Callable
 
 import yaml
 
@@ -14,10 +15,10 @@ from offrl.files import derive_seed, write_text
 from offrl.learner import Learner
 from offrl.run import result as results
 from offrl.run.directory import Result, Row, RunDirectory, flatten
-from offrl.run.evaluation import evaluator
+from offrl.run.evaluation import Evaluator
 from offrl.run.export import save_policy
 from offrl.run.loop import Loop
-from offrl.run.settings import RunSettings
+from offrl.run.settings import RunSettings, essentials
 from offrl.run.setup import build_agent, load_data
 from offrl.run.tracking import Tracker
 from offrl.runtime import Runtime
@@ -76,7 +77,7 @@ class Run:
         """Go on from the work in the directory, if it is this very run's."""
         old, new = (
             flatten(
-                of["settings"]
+                essentials(of["settings"])
                 | {"seed": of["seed"], "data": {key: of["data"][key] for key in ("hash", "revealed_hash")}}
             )
             for of in (earlier, self.result)
@@ -124,15 +125,13 @@ class Run:
     def _fit(self, data: Data, runtime: Runtime, tracker: Tracker, bar: bool) -> None:
         settings, directory, result = self.settings, self.directory, self.result
         agent = build_agent(settings, data, runtime)
-        learner, score = Learner(agent, runtime), evaluator(data, settings)
+        learner, evaluator = Learner(agent, runtime), Evaluator(agent, data, settings, runtime)
 
-        def evaluate() -> Row:
-            seed = derive_seed("eval", settings.seed, learner.step)
-            with runtime.own_noise(seed):
-                return score(agent, seed)
+        def evaluate() -> Callable[[], Row]:
+            return evaluator.begin(derive_seed("eval", settings.seed, learner.step))
 
-        def record() -> None:
-            result.update(results.scores(loop.history, settings.eval.last), steps=learner.step)
+        def record(step: int) -> None:
+            result.update(results.scores(loop.history, settings.eval.last), steps=step)
             result.update(updates_per_second=loop.updates_per_second, seconds=loop.seconds)
             directory.write_result(result)
 
@@ -146,7 +145,7 @@ class Run:
         save_policy(agent.policy(), directory.policy)
         draw_run(loop.history, f"{result['method']} on {data.summary['source']}", directory.curves)
         result["status"] = "finished"
-        record()
+        record(learner.step)
 
     def _require_room(self, done: int) -> None:
         if done > (steps := self.settings.train.steps):

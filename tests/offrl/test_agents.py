@@ -81,9 +81,9 @@ def test_the_losses_trace_as_one_graph_that_serves_every_update(variant):
     torch.compiler.reset()
     graphs = []
     learner = Learner(agent_of(*variant, shared=transitions(), labelled_share=0.5, gate_percentile=0.5), PLAIN)
-    learner.losses = torch.compile(
-        learner.losses, fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph
-    )
+    learner.parts = [
+        torch.compile(*learner.parts, fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph)
+    ]
     for _ in range(12):  # Past the warm-up and a second round of rollouts
         learner.update()
     assert len(graphs) == 1

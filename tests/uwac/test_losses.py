@@ -79,7 +79,7 @@ def test_the_vae_loss():
     with torch.no_grad():
         for net, value in ((agent.vae.encoder, 1.0), (agent.vae.decoder, 0.0)):
             net.weights[-1].zero_(), net.biases[-1].fill_(value)
-    loss, _ = agent.vae.loss(torch.zeros(4, 3), torch.full((4, 2), 0.5))
+    loss, _ = agent.vae.loss(batch_of(4, action=torch.full((4, 2), 0.5)))
     assert loss.item() == pytest.approx(0.25 + 0.5 * (0.5 * math.e**2 - 1))
 
 
@@ -88,7 +88,7 @@ def test_each_loss_moves_only_its_own_weights(uncertainty):
     agent, batch = agent_of("uwac", "algo.warmup=0", f"algo.uncertainty={uncertainty}"), batch_of()
     assert reached(agent.critic_loss(batch)[0], agent) == {"critics"}
     assert reached(agent.actor_loss(batch)[0], agent) == {"actor", "log_multiplier"}
-    assert reached(agent.vae.loss(batch.observation, batch.action)[0], agent) == {"vae"}
+    assert reached(agent.vae.loss(batch)[0], agent) == {"vae"}
 
 
 def test_the_actor_sees_q_only_after_the_warm_up():
