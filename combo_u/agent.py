@@ -125,16 +125,8 @@ class COMBO(ValueAgent):
         here = here or self.actor.distribution(batch.observation)
         loss, metrics, q = self.actor.loss(here, batch.observation, self.critics)
         if self.settings.cloning:
-            rows = slice(self.labelled if self.settings.clone == "labelled" else self.real)
-            weight = torch.ones_like(batch.reward[rows])
-            if self.settings.clone == "advantage":
-                with torch.no_grad():
-                    u = slice(self.labelled, self.real)
-                    both = self.critics(batch.observation[u], torch.stack([batch.action[u], here.mean[u].tanh()]))
-                    both = both.mean(0)
-                    weight[u] = torch.sigmoid((both[0] - both[1]) / (0.005 * both[1].abs().mean()))
-            cloning = cloning_loss(here.mean[rows].tanh(), batch.action[rows], q[: self.labelled], weight)
-            loss = loss + self.settings.cloning * cloning
+            rows = slice(self.labelled if self.push_down_shared else self.real)
+            loss = loss + self.settings.cloning * cloning_loss(here.mean[rows].tanh(), batch.action[rows], q[rows])
         return loss, metrics | (self.rollouts.metrics() if self.rollouts else {})
 
     def parts(self) -> list[Callable[[Batch], Loss]]:

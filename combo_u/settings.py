@@ -56,7 +56,6 @@ class CQLSettings(ValueSettings):
     entropy_lr: Positive
     entropy_weight: Positive
     beta: NonNegative
-    clone: Literal["labelled", "trusted", "advantage"]
     penalty: PenaltySettings
 
     def check(self, strategy: StrategySettings | None) -> None:
@@ -89,6 +88,9 @@ class COMBOSettings(CQLSettings):
 
         return COMBO(self, feed, Rollouts(self.rollout, fit_world(self, feed, runtime, seed), runtime))
 
+    def build_bare(self, feed: "Feed", runtime: "Runtime") -> "Agent":
+        return CQLSettings.build(self, feed, runtime, 0)
+
 
 @settings
 class Strategy(StrategySettings):
@@ -100,6 +102,7 @@ class Strategy(StrategySettings):
     labelled_share: Fraction = 0.0
     push_down: bool = False
     gate_percentile: Fraction | None = None
+    episode_percentile: Fraction | None = None
     reward_model: FitSettings | None = None
 
     def __post_init__(self) -> None:

@@ -36,6 +36,7 @@ wandb:
   tags: []
 runs_root: runs
 run_dir: null # By default a path under runs_root that follows from the settings
+report: false # After a sweep, write the tables and figures of runs_root
 dry_run: false # List the jobs and their directories, and run none
 
 hydra:

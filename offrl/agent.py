@@ -40,12 +40,12 @@ def act(policy: nn.Module, observation: np.ndarray) -> np.ndarray:
 class Agent(Trainable[Batch]):
     """Batches are in the networks' units, and hold labelled rows first, then shared ones."""
 
-    def __init__(self, settings: AlgoSettings, feed: Feed, actor: nn.Module) -> None:
+    def __init__(self, settings: AlgoSettings, feed: Feed, actor: nn.Module, backup_steps: int = 1) -> None:
         super().__init__()
         self.actor: Any = actor
         self.average = Average(actor, settings.actor_average) if settings.actor_average else None
         self.batch_size, self.labelled_share = settings.batch_size, feed.labelled_share
-        parts = [Batch.of(rows) for rows in feed.real()]
+        parts = [Batch.spanning(rows, backup_steps, settings.discount) for rows in feed.real()]
         self.lengths = [len(rows) for rows in feed.real()]
         self.tables: Any = nn.ModuleList(map(Table, parts))
         size = feed.task.observation_size
@@ -95,16 +95,16 @@ def return_range(feed: Feed, discount: float) -> tuple[float, float]:
     return horizon * float(lowest), horizon * float(highest)
 
 
-def cloning_loss(action: Tensor, logged: Tensor, q: Tensor, weight: Tensor | float = 1.0) -> Tensor:
+def cloning_loss(action: Tensor, logged: Tensor, q: Tensor) -> Tensor:
     """The squared distance from the logged actions, in units of the mean |Q|, so that one weight suits any reward."""
-    return q.detach().abs().mean() * (weight * (action - logged).square().sum(-1)).mean()
+    return q.detach().abs().mean() * (action - logged).square().sum(-1).mean()
 
 
 class ValueAgent(Agent):
     """An agent with critics."""
 
     def __init__(self, settings: ValueSettings, feed: Feed, actor: nn.Module) -> None:
-        super().__init__(settings, feed, actor)
+        super().__init__(settings, feed, actor, settings.backup_steps)
         self.bounds = return_range(feed, settings.discount) if settings.bound_target else (-math.inf, math.inf)
 
     @abstractmethod

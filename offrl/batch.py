@@ -27,6 +27,21 @@ class Batch(NamedTuple):
         observation, action, following = map(torch.from_numpy, (rows.observation, rows.action, rows.next_observation))
         return cls(observation, action, reward, following, torch.from_numpy(~rows.terminated).float())
 
+    @classmethod
+    def spanning(cls, rows: Transitions, steps: int, discount: float) -> "Batch":
+        """Each row spans up to `steps` logged steps of its episode. `continues` takes on their discount."""
+        single = cls.of(rows)
+        if steps == 1:
+            return single
+        goes_on, last = torch.from_numpy(rows.goes_on()), torch.arange(len(rows))
+        reward, scale = single.reward, torch.ones(len(rows))
+        for _ in range(steps - 1):
+            further = goes_on[last]
+            last, scale = last + further, torch.where(further, discount * scale, scale)
+            reward = reward + further * scale * single.reward[last]
+        following, continues = single.next_observation[last], scale * single.continues[last]
+        return cls(single.observation, single.action, reward, following, continues)
+
     def rows(self, which: slice | Tensor) -> "Batch":
         return Batch(*(column[which] for column in self))
 

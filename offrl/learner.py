@@ -68,7 +68,8 @@ class Learner:
         if self.calls:
             self._run()
         else:
-            with self.runtime.compiling([type(self.model).__name__, [p.shape for p in self.model.parameters()]]):
+            constants = {name: repr(value) for name, value in vars(self.model).items() if not name.startswith("_")}
+            with self.runtime.compiling([constants, [weight.shape for weight in self.model.parameters()]]):
                 self._run()
         self.calls += 1
         self.step += 1

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from offrl.schema import Fraction, NonNegative, Positive, Share, Widths, settings
+from offrl.schema import Count, Fraction, NonNegative, Positive, Share, Widths, settings
 
 if TYPE_CHECKING:
     from offrl.agent import Agent
@@ -33,6 +33,10 @@ class AlgoSettings:
     def build(self, feed: "Feed", runtime: "Runtime", seed: int) -> "Agent":
         raise NotImplementedError
 
+    def build_bare(self, feed: "Feed", runtime: "Runtime") -> "Agent":
+        """Without any model that would have to be fitted first: an agent to load weights into and question."""
+        return self.build(feed, runtime, 0)
+
 
 @settings
 class BCSettings(AlgoSettings):
@@ -55,6 +59,7 @@ class ValueSettings(AlgoSettings):
     layer_norm: bool
     bound_target: bool
     cloning: NonNegative
+    backup_steps: Count
 
 
 @settings

@@ -5,7 +5,6 @@ hidden: [256, 256, 256]
 actor_lr: 1e-4
 entropy_lr: 1e-4
 entropy_weight: 1.0 # At the start
-clone: labelled
 beta: 5.0 # The weight of the conservative penalty
 penalty:
   form: softmax # Push down a soft maximum over actions, or as the poster writes it the `mean` Q of the rows.

@@ -13,6 +13,7 @@ uncertainty: distillation
 weight: {relative: true}
 constraint: cloning
 cloning: 0.02
+backup_steps: 5
 target_samples: 1
 min_share: 1.0
 warmup: 0

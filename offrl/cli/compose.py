@@ -3,18 +3,23 @@
 from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
 from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ValidationError
 
 from offrl.errors import InputError
+from offrl.run.directory import RunDirectory
+from offrl.run.settings import RunSettings
+from offrl.run.stored import with_classes
 
 T = TypeVar("T")
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").exists() else _PACKAGE.parent / "conf"
-FOR_COMPOSING = ("presets", "source", "reward_model", "dry_run", "hydra")  # Read by other keys or by the command alone
+# Read by other keys, or by the command alone
+FOR_COMPOSING = ("presets", "source", "reward_model", "dry_run", "report", "hydra")
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
@@ -31,6 +36,13 @@ def resolve(config: DictConfig) -> dict[str, Any]:
         raise InputError(f"Set {error.full_key}=...") from error
     except OmegaConfBaseException as error:
         raise InputError(str(error)) from error
+
+
+def stored_settings(directory: RunDirectory) -> RunSettings:
+    """The settings that a run was trained with."""
+    if not directory.config.is_file():
+        raise InputError(f"{directory.path} has no config.yaml.")
+    return build(RunSettings, with_classes(yaml.safe_load(directory.config.read_bytes())))
 
 
 def build(cls: type[T], values: dict[str, Any], prefix: str = "") -> T:

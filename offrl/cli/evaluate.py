@@ -1,4 +1,4 @@
-"""Score a finished run again, and record a video on request."""
+"""Score a finished run again, and on request record a video or test its uncertainty."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ import sys
 import hydra
 from omegaconf import DictConfig
 
-from offrl.cli.compose import CONF, build, resolve
+from offrl.cli.compose import CONF, build, resolve, stored_settings
 from offrl.cli.exits import plain_exits
 from offrl.run.settings import RescoreSettings
 
@@ -19,5 +19,5 @@ def main(config: DictConfig) -> None:
             os.environ.setdefault("MUJOCO_GL", "egl")  # MuJoCo reads this as it is imported.
         from offrl.run.rescore import rescore
 
-        for name, value in rescore(settings).items():
+        for name, value in rescore(settings, stored_settings).items():
             print(f"{name.removeprefix('eval/'):<20}{value:.6g}" if isinstance(value, float) else f"{name:<20}{value}")

@@ -17,7 +17,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from offrl.cli.compose import resolve
 from offrl.cli.exits import plain_exits
 from offrl.cli.job import run_settings
-from offrl.cli.workers import count_workers, supervising
+from offrl.cli.workers import count_gpus, count_workers, sharing_gpus, supervising
 from offrl.errors import InputError
 from offrl.files import digest
 from offrl.run.directory import RunDirectory
@@ -63,10 +63,17 @@ def run_sweep(
         parallel: Any = getattr(launcher, "joblib", None)
         if parallel and parallel["n_jobs"] == -1:
             parallel["n_jobs"] = count_workers(runs, runs_per_gpu)
-        with supervising(frozen.folder) if parallel else nullcontext():
+        packed = parallel and 0 < count_gpus(runs) < min(parallel["n_jobs"], len(runs))
+        with sharing_gpus() if packed else nullcontext(), supervising(frozen.folder) if parallel else nullcontext():
             outcomes = launcher.launch(jobs, initial_job_idx=0)
     failed = [run for run, outcome in zip(runs, outcomes, strict=False) if outcome.status != JobStatus.COMPLETED]
-    print(f"For the status of every run and their table: offrl-report {master.runs_root}")
+    if master.report:
+        from offrl.report.write import report
+
+        with plain_exits():
+            print(report(root := Path(master.runs_root).expanduser(), root / "report"))
+    else:
+        print(f"For the status of every run and their table: offrl-report {master.runs_root}")
     if failed:
         sys.exit("\n  ".join([f"{len(failed)} of {len(runs)} jobs failed:", *(str(run.directory()) for run in failed)]))
 

@@ -1,7 +1,12 @@
 """The parallel jobs of hydra/launcher=local: how many, on which GPU, and how they stop."""
 
 import functools
+import os
+import shutil
 import signal
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,14 +17,42 @@ from offrl.run.settings import RunSettings
 from offrl.signals import STOP_SIGNALS, Stopped, on_stop_signals, stop_now
 
 STOP_MARK = "stopped"  # A file in the sweep's folder, which keeps the jobs that have not started from starting
+MPS, MPS_PIPES = "nvidia-cuda-mps-control", "CUDA_MPS_PIPE_DIRECTORY"
+
+
+def count_gpus(runs: Sequence[RunSettings]) -> int:
+    import torch
+
+    return torch.cuda.device_count() if any(run.device != "cpu" for run in runs) else 0
 
 
 def count_workers(runs: Sequence[RunSettings], runs_per_gpu: int) -> int:
     import joblib
 
-    gpus = _gpus() if any(run.device != "cpu" for run in runs) else 0
     on_cpus = joblib.cpu_count(only_physical_cores=True) // max(run.threads for run in runs)
-    return min(len(runs), gpus * runs_per_gpu or on_cpus or 1)
+    return min(len(runs), count_gpus(runs) * runs_per_gpu or on_cpus or 1)
+
+
+@contextmanager
+def sharing_gpus() -> Iterator[None]:
+    """Processes take turns on a card, unless NVIDIA's Multi-Process Service runs their kernels side by side."""
+    from joblib.externals.loky import get_reusable_executor
+
+    if MPS_PIPES in os.environ:  # The machine has its own.
+        yield
+    elif not shutil.which(MPS):
+        print(f"Warning: {MPS} is not on the PATH, so the runs on a card will take turns.", file=sys.stderr)
+        yield
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ[MPS_PIPES] = folder
+            try:
+                subprocess.run([MPS, "-d"], env=os.environ | {"CUDA_MPS_LOG_DIRECTORY": folder}, check=True)
+                yield
+            finally:
+                get_reusable_executor(reuse=True).shutdown()  # The service waits for its clients to end.
+                subprocess.run([MPS], input=b"quit\n")
+                del os.environ[MPS_PIPES]
 
 
 @contextmanager
@@ -53,7 +86,7 @@ def as_worker(settings: RunSettings, sweep_dir: Path) -> Iterator[None]:
         with on_stop_signals(stop_now):
             if (sweep_dir / STOP_MARK).exists():
                 raise Stopped(signal.SIGTERM)
-            if settings.device != "cpu" and (gpus := _gpus()):
+            if gpus := count_gpus([settings]):
                 import torch
 
                 torch.cuda.set_device(take_slot(sweep_dir)[0] % gpus)
@@ -70,9 +103,3 @@ def take_slot(sweep_dir: Path) -> tuple[int, object]:
         with suppress(Timeout):
             return slot, FileLock(sweep_dir / f"worker{slot}.lock").acquire(timeout=0)
         slot += 1
-
-
-def _gpus() -> int:
-    import torch
-
-    return torch.cuda.device_count()

@@ -35,6 +35,14 @@ class Transitions:
     def with_reward(self, reward: np.ndarray | None) -> "Transitions":
         return dataclasses.replace(self, reward=reward)
 
+    def take(self, rows: np.ndarray) -> "Transitions":
+        return Transitions(**{name: column[rows] for name, column in self.columns().items()})
+
+    def goes_on(self) -> np.ndarray:
+        """For each row, whether the next row is the next step of its episode."""
+        follows = (self.next_observation[:-1] == self.observation[1:]).all(1)
+        return np.append(follows, False) & ~self.terminated
+
     @classmethod
     def join(cls, parts: Sequence["Transitions"]) -> "Transitions":
         """The result has rewards only if every part does."""

@@ -1,4 +1,4 @@
-"""Curves of the return beside the Q-target."""
+"""Curves of the return beside the Q-target, and histograms of uncertainty."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -69,3 +69,17 @@ def _band(axes: Axes, curves: Sequence[Curve], style: dict) -> Line2D:
         deviation = values.std(0, ddof=1)
         axes.fill_between(steps, mean - deviation, mean + deviation, color=style["color"], alpha=0.2, linewidth=0)
     return axes.plot(steps, mean, marker="." if len(steps) < 30 else "", **style)[0]
+
+
+def draw_histograms(uncertainties: Mapping[str, np.ndarray], title: str, path: Path) -> None:
+    figure = Figure(figsize=(7, 3.4), layout="constrained")
+    figure.suptitle(title, parse_math=False, fontsize="medium", wrap=True)
+    axes = figure.subplots()
+    logarithms = {name: np.log10(values.clip(min=1e-12)) for name, values in uncertainties.items()}
+    bins = np.histogram_bin_edges(np.concatenate(list(logarithms.values())), 80).tolist()
+    for name, values in logarithms.items():
+        axes.hist(values, bins, alpha=0.6, label=name)
+    axes.set(xlabel="Uncertainty (log10)", ylabel="Rows")
+    axes.legend()
+    with atomic(path) as draft:
+        figure.savefig(draft, dpi=110)

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from offrl.errors import InputError
 from offrl.files import atomic, write_text
+from offrl.run.stored import completed
 
 FORMAT = 1
 Row = dict[str, float]
@@ -63,7 +64,7 @@ class RunDirectory:
             raise InputError(f"{self.result} is damaged, or is not a result of this program.") from error
         if version > FORMAT:
             raise InputError(f"{self.result} has format {version}, from a later release. Upgrade offrl to read it.")
-        return result
+        return result | {"settings": completed(result["settings"])}
 
     def write_result(self, result: Result) -> None:
         write_text(self.result, json.dumps({"format_version": FORMAT} | result, indent=1) + "\n")

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,34 +16,34 @@ from offrl.envs.rollout import run_episodes
 from offrl.envs.task import Reference
 from offrl.errors import InputError
 from offrl.files import atomic, derive_seed, write_text
+from offrl.run.analysis import analyse
 from offrl.run.directory import Result, RunDirectory
 from offrl.run.evaluation import Scorer
 from offrl.run.export import load_policy
-from offrl.run.settings import RescoreSettings
+from offrl.run.settings import RescoreSettings, RunSettings
 
 MOST_FRAMES_PER_SECOND = 30
 
 
-def rescore(settings: RescoreSettings) -> Result:
-    """Writes evaluation.json, and leaves the run's own result as it is."""
+def rescore(settings: RescoreSettings, stored: Callable[[RunDirectory], RunSettings]) -> Result:
+    """Writes evaluation.json, and leaves the run's own result as it is. `stored` reads a run's settings."""
     directory = RunDirectory(settings.run_dir.expanduser())
     result = directory.read_result()
     if not result or result["status"] != "finished":
         raise InputError(f"{directory.path} holds no finished run.")
-    if not result["simulator"]:
+    if not result["simulator"] and (settings.video or not settings.uncertainty):
         raise InputError(f"{directory.path} was trained with env=none, so there is no simulator to score it in.")
-    spec = simulator.from_json(result["simulator"], result["settings"]["env"]["id"])
-    reference = result["reference"] and Reference(**result["reference"])
-    policy, seed = load_policy(directory.policy), derive_seed("rescore", settings.seed)
+    seed, scores = derive_seed("rescore", settings.seed), {"steps": result["steps"], "seed": settings.seed}
     torch.set_num_threads(1)
-    torch.manual_seed(seed)
-    row = Scorer(spec, reference, settings.eval.episodes, result["settings"]["algo"]["discount"])(policy, seed)
-    scores = {
-        "env_id": spec.id,
-        "steps": result["steps"],
-        "episodes": settings.eval.episodes,
-        "seed": settings.seed,
-    } | row
+    if settings.uncertainty:
+        scores |= analyse(stored(directory), directory, seed)
+    if result["simulator"]:
+        spec = simulator.from_json(result["simulator"], result["settings"]["env"]["id"])
+        reference = result["reference"] and Reference(**result["reference"])
+        policy, episodes = load_policy(directory.policy), settings.eval.episodes
+        torch.manual_seed(seed)
+        row = Scorer(spec, reference, episodes, result["settings"]["algo"]["discount"])(policy, seed)
+        scores |= {"env_id": spec.id, "episodes": episodes} | row
     write_text(directory.path / "evaluation.json", json.dumps(scores, indent=1) + "\n")
     if settings.video:
         film(spec, policy, seed, directory.path / "video.mp4")

@@ -8,33 +8,15 @@ from typing import Any, Literal
 from offrl.data.settings import DatasetSettings
 from offrl.envs.settings import EnvSettings
 from offrl.files import digest
+from offrl.run.stored import essentials
 from offrl.schema import Count, Fraction, plain, settings
 from offrl.settings import AlgoSettings, StrategySettings
 
 SOURCES = ("dataset", "unlabelled", "unlabelled2", "unlabelled3")
 CHOOSE_STRATEGY = (
     "Choose what to do with them: reward_strategy=labelled_only (leave them out), "
-    "reward_prediction, dynamics_only, uds, pessimistic, cds_uds or oracle"
+    "reward_prediction, dynamics_only, uds, pessimistic, cds_uds, best_episodes or oracle"
 )
-
-
-# Settings of `algo` that runs of the first release do not record, at the values that those runs had in effect.
-ADDED = {
-    "actor_average": None,
-    "layer_norm": False,
-    "cloning": 0.0,
-    "constraint": "mmd",
-    "target_noise": 0.2,
-    "clone": "labelled",
-}
-
-
-def essentials(identity: dict[str, Any]) -> dict[str, Any]:
-    """An identity without the added settings that are unused, so that it is the same in every release."""
-    added = ADDED | ({"bound_target": False} if "dropout" in identity["algo"] else {})  # COMBO always had that one.
-    return identity | {
-        "algo": {key: value for key, value in identity["algo"].items() if (key, value) not in added.items()}
-    }
 
 
 @settings
@@ -131,3 +113,4 @@ class RescoreSettings:
     eval: Episodes
     seed: int
     video: bool
+    uncertainty: bool

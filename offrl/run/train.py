@@ -18,7 +18,7 @@ from offrl.run.directory import Result, Row, RunDirectory, flatten
 from offrl.run.evaluation import Evaluator
 from offrl.run.export import save_policy
 from offrl.run.loop import Loop
-from offrl.run.settings import RunSettings, essentials
+from offrl.run.settings import RunSettings
 from offrl.run.setup import build_agent, load_data
 from offrl.run.tracking import Tracker
 from offrl.runtime import Runtime
@@ -77,7 +77,7 @@ class Run:
         """Go on from the work in the directory, if it is this very run's."""
         old, new = (
             flatten(
-                essentials(of["settings"])
+                of["settings"]
                 | {"seed": of["seed"], "data": {key: of["data"][key] for key in ("hash", "revealed_hash")}}
             )
             for of in (earlier, self.result)

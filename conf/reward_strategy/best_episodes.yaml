@@ -1,0 +1,4 @@
+defaults: [reward_prediction, _self_]
+name: best_episodes
+episode_percentile: 0.9 # Share an unlabelled episode if its predicted return reaches this quantile of the labelled ones.
+labelled_share: 0.0
