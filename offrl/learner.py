@@ -56,6 +56,7 @@ class Learner:
         self.optimizer = self._optimizer()
         self.parts = [runtime.accelerate(part) for part in (model.parts() if self.cuda else [model.losses])]
         self._sample, self._settle = runtime.fuse(model.sample), runtime.fuse(model.settle)
+        self._descend = runtime.fuse(self.optimizer.step, whole=False)
         self._streams = Streams(len(self.parts))
         self._run = Replay(self._update) if self.cuda else self._update
         self.step = 0
@@ -105,13 +106,14 @@ class Learner:
 
     def _optimizer(self) -> torch.optim.Adam:
         groups = [{"params": list(weights), "lr": rate} for weights, rate in self.model.rates()]
-        return torch.optim.Adam(groups, fused=True, capturable=self.cuda)
+        compiled = self.cuda and self.runtime.compile  # The fused kernel keeps few of a GPU's processors busy.
+        return torch.optim.Adam(groups, fused=not compiled, foreach=compiled, capturable=self.cuda)
 
     def _update(self) -> None:
         batch = self._sample()
         results = self._streams.run([partial(_backward, part, batch) for part in self.parts])
         metrics = {name: value for result in results for name, value in result.items()}
-        self.optimizer.step()
+        self._descend()
         self.optimizer.zero_grad()
         with torch.no_grad():
             self._settle()

@@ -8,6 +8,7 @@ import platform
 import shutil
 import subprocess
 import sysconfig
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -26,8 +27,12 @@ R = TypeVar("R")
 
 # Noise comes from torch's own generator. That is faster on a CPU than the compiler's, and eager code draws the same.
 COMPILER_OPTIONS: dict[str, Any] = {"fallback_random": True}
-# Kernels that are picked by timing them would make a seed's result depend on what else the card was doing.
-GPU_OPTIONS: dict[str, Any] = {"deterministic": True, "triton.autotune_pointwise": False}
+GPU_OPTIONS: dict[str, Any] = {
+    # Kernels that are picked by timing them would make a seed's result depend on what else the card was doing.
+    "deterministic": True,
+    "triton.autotune_pointwise": False,
+    "triton.mix_order_reduction": False,  # In torch 2.11 that pass fails an assertion on some splits of a batch.
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Runtime:
                 raise InputError(f"compile=true needs {missing}. Install it, or use compile=auto.")
             log.warning("Training without compilation, which is slower: it needs %s.", missing)
             compile = False
+        warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")  # The fp32 products are meant to be exact.
         torch.set_num_threads(threads)
         _keep_freed_memory()
         torch.compiler.reset()  # Jobs that share a process would otherwise reach the limit on recompilation.
@@ -58,13 +64,16 @@ class Runtime:
         """Run a function of tensors at this precision, compiled as one graph if compilation is on."""
         return self.precision()(self._compiled(function))
 
-    def fuse(self, function: Callable[P, R]) -> Callable[P, R]:
-        """Compile light fp32 work on a GPU, where each kernel costs the same however little it does."""
-        return self._compiled(function) if self.device.type == "cuda" else function
+    def fuse(self, function: Callable[P, R], whole: bool = True) -> Callable[P, R]:
+        """Compile light fp32 work on a GPU, where each kernel costs the same however little it does.
 
-    def _compiled(self, function: Callable[P, R]) -> Callable[P, R]:
+        Without `whole`, it may compile in pieces.
+        """
+        return self._compiled(function, whole) if self.device.type == "cuda" else function
+
+    def _compiled(self, function: Callable[P, R], whole: bool = True) -> Callable[P, R]:
         options = COMPILER_OPTIONS | (GPU_OPTIONS if self.device.type == "cuda" else {})
-        return torch.compile(function, fullgraph=True, dynamic=False, options=options) if self.compile else function
+        return torch.compile(function, fullgraph=whole, dynamic=False, options=options) if self.compile else function
 
     def precision(self) -> torch.autocast:
         """Inside it, matrix products run in bf16 if that is on."""

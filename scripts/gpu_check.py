@@ -104,7 +104,7 @@ def whole_run(overrides: str, device: str, updates: int) -> Iterator[Check]:
 
 def packing(overrides: str, device: str, updates: int) -> Iterator[Check]:
     def rates(root: str) -> list[float]:
-        """Medians, which leave out the stretch in which a run that started early had the card to itself."""
+        """Runs start some seconds apart. If they are long, their medians come from when all five were running."""
         return [statistics.median(run.curves([RATE])[RATE].values()) for run in find_runs(Path(root))]
 
     sweep = ["-m", "hydra/launcher=local", f"hydra.sweeper.runs_per_gpu={PACKED}", f"seed=range({PACKED})"]
@@ -130,7 +130,7 @@ def main() -> None:
         sys.exit("torch finds no GPU, so nothing was checked.")
     uwac, combo = MINUTES_FOR_A_MILLION
     checks = {
-        uwac: [whole_run(uwac, device, updates), packing(uwac, device, updates)],
+        uwac: [whole_run(uwac, device, updates), packing(uwac, device, 4 * updates)],
         combo: [whole_run(combo, device, updates)],
     }
     for name in checks:

@@ -76,9 +76,6 @@ class UWAC(ValueAgent):
             variance = self.moments(self.targets, state, actions.take_along_dim(best[None, :, None], 0)[0])[1]
         else:
             variance = variances.gather(0, best[None])[0]
-        if settings.pessimism:
-            usual = self.uncertainty(batch.observation, batch.action).mean()
-            value = value - settings.pessimism * value.abs().mean() * (variance / usual).clamp(max=20)
         return batch.target(settings.discount, value.clamp(*self.bounds)), variance
 
     def critic_loss(self, batch: Batch) -> Loss:

@@ -61,7 +61,6 @@ class UWACSettings(ValueSettings):
     passes: AtLeastTwo
     members: AtLeastTwo
     weight: WeightSettings
-    pessimism: NonNegative
     target_samples: Count
     target_actor: bool
     min_share: Fraction

@@ -16,7 +16,6 @@ weight:
   squared: false # The critic's loss is w error^2, or if true (w error)^2.
   relative: false # Divide the variance by the batch's median first.
   variance: chosen # At the best of the target's actions, or the `largest` over them
-pessimism: 0.0
 target_samples: 10
 target_actor: true
 min_share: 0.75 # Of the smaller critic in the target

@@ -21,7 +21,7 @@ def _added(settings: Values) -> dict[str, Values]:
     if "tau" in settings["algo"]:
         algo |= {"layer_norm": False, "cloning": 0.0, "backup_steps": 1}
     if "vae" in settings["algo"]:
-        algo |= {"bound_target": False, "constraint": "mmd", "target_noise": 0.2, "pessimism": 0.0}
+        algo |= {"bound_target": False, "constraint": "mmd", "target_noise": 0.2}
     return {"algo": algo} | ({"reward_strategy": {"episode_percentile": None}} if settings["reward_strategy"] else {})
 
 
