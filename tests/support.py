@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PLAIN = Runtime(torch.device("cpu"), bf16=False, compile=False)
 CORRIDOR = ("env=gym", "env.id=tests.toys:Corridor-v0")
 QUICK = ("train.steps=20", "log.every=5", "eval.episodes=2", "wandb.mode=disabled", "compile=false", "device=cpu")
-ALGOS = ("uwac", "uwac_released", "bear", "combo", "cql", "bc")
+ALGOS = ("uwac", "uwac_released", "uwac_plus", "bear", "combo", "combo_plus", "cql", "bc")
 
 configure = functools.cache(api.configure)
 
@@ -33,7 +33,7 @@ def small(algo):
     """Overrides that shrink an algorithm."""
     overrides = [f"algo={algo}", "algo.hidden=[32,32]", "algo.batch_size=32"]
     overrides += ["reward_model.hidden=[16]", "reward_model.max_updates=20"]
-    if algo == "combo":
+    if algo.startswith("combo"):
         overrides += ["algo.dynamics.hidden=[16]", "algo.dynamics.max_updates=20", "algo.termination.max_updates=20"]
         overrides += ["algo.rollout.starts=100", "algo.rollout.every=7", "algo.rollout.rounds=2"]
     elif algo not in ("cql", "bc"):

@@ -79,6 +79,8 @@ class UWACSettings(ValueSettings):
             )
         if self.weight.form != "none" and not self.dropout and self.uncertainty in ("closed_form", "monte_carlo"):
             raise ValueError("With algo.dropout=0 there is no variance to weight by. Set algo.weight.form=none")
+        if self.constraint == "cloning" and not self.cloning:
+            raise ValueError("With algo.constraint=cloning nothing would hold the actor. Set algo.cloning above 0")
         if self.layer_norm and self.dropout and self.uncertainty == "closed_form":
             raise ValueError("The closed form does not cover algo.layer_norm. Use algo.uncertainty=monte_carlo")
 

@@ -12,5 +12,5 @@ hydra:
       env: walker2d,hopper
       dataset: ${source}/expert
       dataset@unlabelled: ${source}/random
-      row: labelled_only,reward_prediction,dynamics_only,uds,pessimistic,bc
+      row: labelled_only,reward_prediction,dynamics_only,uds,pessimistic,cds_uds,combo_plus,bc
       seed: range(5)

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from combo_u import models
+from combo_u.strategies import best_episodes
 from offrl import api
 from offrl.errors import InputError
 from offrl.run.setup import build_agent, load_data
@@ -19,6 +20,7 @@ from tests.support import (
     result_of,
     run,
     small,
+    transitions,
     write,
 )
 from tests.toys import corridor_rows
@@ -120,7 +122,7 @@ def test_labelled_rows_are_pushed_up_no_harder_than_a_state_is_pushed_down(strat
     assert agent.settings.bound_target == (strategy == "pessimistic")
 
 
-@pytest.mark.parametrize("strategy", TABLE)
+@pytest.mark.parametrize("strategy", [*TABLE, "best_episodes"])
 def test_hidden_rewards_change_nothing_but_the_oracle(strategy):
     runs = []
     for hidden in (50.0, 1e9) if strategy == "oracle" else (1e9, np.nan):
@@ -223,3 +225,39 @@ def test_unlabelled_data_shows_the_way_that_labelled_data_does_not():
         result_of(api.train(*settings, f"reward_strategy={name}"))["return_mean"] for name in ("labelled_only", "uds")
     )
     assert alone < 1 and helped > 5
+
+
+def episodes(*specs):
+    """Each is (reward at every step, length, whether it ends the task)."""
+    parts = []
+    for number, (reward, length, ends) in enumerate(specs):
+        states = np.float32(100 * number + np.arange(length + 1))[:, None]
+        columns = {
+            "reward": np.full(length, reward, np.float32),
+            "terminated": (np.arange(length) == length - 1) & ends,
+        }
+        parts.append(transitions(length, observation=states[:-1], next_observation=states[1:], **columns))
+    return type(parts[0]).join(parts)
+
+
+@pytest.mark.parametrize(("percentile", "expected"), [(0.0, [1.5, 2.5, 5.0]), (0.9, [2.5])])
+def test_episodes_are_shared_whole_if_their_return_matches_the_labelled_ones(percentile, expected):
+    labelled = episodes((1, 10, False), (2, 10, False))
+    candidates = episodes((0.5, 10, False), (1.5, 10, False), (2.5, 4, False), (5, 3, True), (9, 1, True))
+    kept = best_episodes(candidates, labelled, percentile)
+    assert kept.reward.tolist() == [reward for reward in candidates.reward.tolist() if reward in expected]
+
+
+def test_with_no_good_episode_the_unlabelled_rows_still_fit_the_dynamics(monkeypatch):
+    monkeypatch.setattr(models.Reward, "label", lambda self, rows, runtime: np.full(len(rows), -3, np.float32))
+    settings = configure(*sources(), *small("combo_plus"), "reward_strategy=best_episodes")
+    feed = settings.reward_strategy.feed(load_data(settings), PLAIN, 0)
+    assert feed.shared is None and len(feed.extra_dynamics) == 400
+
+
+@pytest.mark.parametrize(("strategy", "expected"), [("uds", "LU"), ("pessimistic", "L")])
+def test_the_actor_clones_the_rows_that_are_pushed_up(strategy, expected):
+    agent, batch, states = built(*small("combo_plus"), f"reward_strategy={strategy}")
+    action = batch.action.requires_grad_()
+    agent.actor_loss(batch)[0].backward()
+    assert origins(states[action.grad[:, 0] != 0]) == expected

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from offrl.agent import cloning_loss
+from offrl.batch import Batch
 from offrl.learner import Learner
-from offrl.networks import MLP, TanhGaussian
+from offrl.networks import MLP, Average, TanhGaussian
 from offrl.runtime import Runtime
 from offrl.units import Scaler, Units
 from scripts.bench.agreement import gradient_errors
@@ -131,3 +133,65 @@ def test_the_actors_density_is_that_of_a_squashed_gaussian(mean, log_std):
     normal = torch.distributions.Normal(mean, log_std.exp())
     expected = torch.distributions.TransformedDistribution(normal, torch.distributions.TanhTransform()).log_prob(action)
     torch.testing.assert_close(log_density, expected.sum(-1), atol=1e-3, rtol=1e-3)
+
+
+@EVERY_VARIANT
+def test_the_parts_that_a_gpu_runs_side_by_side_share_no_weight_and_cover_all(variant):
+    agent = agent_of(*variant)
+    agent.prepare(0)
+    batch, touched = agent.sample(), []
+    for part in agent.parts():
+        agent.zero_grad()
+        part(batch)[0].backward()
+        touched += [id(weight) for weight in agent.parameters() if weight.grad is not None]
+    assert sorted(touched) == sorted(id(weight) for weights, _ in agent.rates() for weight in weights)
+
+
+def chain(rewards, ends=(), cuts=()):
+    """Rows whose states count up. After a cut, the next row starts somewhere else."""
+    index = np.arange(len(rewards))
+    following = np.float32(index + 1 + 0.5 * np.isin(index, cuts))[:, None]
+    columns = {"reward": np.float32(rewards), "terminated": np.isin(index, ends)}
+    return transitions(len(index), observation=np.float32(index)[:, None], next_observation=following, **columns)
+
+
+def test_a_row_spans_steps_of_its_own_episode_alone():
+    batch = Batch.spanning(chain([1, 2, 4, 8, 16, 32, 64], ends=[3], cuts=[5]), 3, 0.5)
+    assert batch.reward.tolist() == [3, 6, 8, 8, 32, 32, 64]
+    assert batch.continues.tolist() == [0.25, 0, 0, 0, 0.5, 1, 1]
+    assert batch.next_observation[[0, 4, 5, 6], 0].tolist() == [3, 6.5, 6.5, 7]
+
+
+@given(st.lists(st.floats(-9, 9), min_size=1, max_size=12), st.integers(1, 6), st.floats(0, 1))
+def test_true_values_are_a_fixed_point_of_any_span(rewards, steps, discount):
+    values = torch.tensor([sum(r * discount**k for k, r in enumerate(rewards[t:])) for t in range(len(rewards) + 1)])
+    batch = Batch.spanning(chain(rewards, ends=[len(rewards) - 1]), steps, discount)
+    target = batch.target(discount, values[batch.next_observation[:, 0].long()])
+    torch.testing.assert_close(target, values[:-1], atol=1e-4, rtol=1e-4)
+
+
+def test_cloning_is_in_units_of_the_mean_size_of_q():
+    q = torch.tensor([-10.0, 30.0], requires_grad=True)
+    loss = cloning_loss(torch.tensor([[0.5, 0.5], [0, 0]]), torch.zeros(2, 2), q)
+    assert loss.item() == 20 * 0.25 and not loss.requires_grad
+
+
+def test_an_average_starts_as_the_mean_and_then_moves_at_its_rate():
+    net = MLP([1, 1], members=1)
+    average, seen = Average(net, 0.25), []
+    for value in (4.0, 8.0, 0.0, 4.0, 12.0):
+        constant(net, value)
+        average.follow(net)
+        seen.append(average.net(torch.zeros(1, 1)).item())
+    assert seen == pytest.approx([4, 6, 4, 4, 6])
+
+
+@pytest.mark.parametrize("algo", ["bc", "uwac_plus", "combo_plus"])
+def test_the_policy_is_the_averaged_actor(algo):
+    agent = agent_of(algo, "algo.actor_average=0.001")
+    for value in (1.0, 0.0):
+        for weight in agent.actor.parameters():
+            weight.data.fill_(value)
+        with torch.no_grad():
+            agent.settle()
+    assert {value for weight in agent.policy().parameters() for value in weight.flatten().tolist()} == {0.5}

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offrl.learner import Learner
+from offrl.uncertainty import auc, contrast
 from scripts.bench.agreement import closed_form_errors
 from tests.support import PLAIN, agent_of, batch_of, constant, reached, transitions
 from uwac.critics import weigh, weighted_loss
@@ -139,3 +140,29 @@ def test_the_closed_form_agrees_with_20000_passes_on_a_trained_critic():
         learner.update()
     variance_error, mean_error = closed_form_errors(learner.model, PLAIN, rows=16)
     assert variance_error < 0.02 and mean_error < 0.03
+
+
+def test_the_cloning_constraint_adds_the_squared_distance_and_has_no_vae():
+    agent = agent_of("uwac_plus", "algo.warmup=0", "algo.cloning=0.1", "algo.weight.form=none")
+    constant(agent.critics.net, 50.0, 70.0)
+    agent.actor.net.weights[-1].data.zero_()
+    agent.actor.net.biases[-1].data.zero_()
+    loss, _ = agent.actor_loss(batch_of(4, action=torch.full((4, 2), 0.5)))
+    assert agent.vae is None and loss.item() == pytest.approx(-50 + 0.1 * 50 * 0.5)
+
+
+def test_a_bounded_target_stays_within_what_the_rewards_allow():
+    agent = agent_of("uwac_plus", "algo.discount=0.9", rows=transitions(reward=np.full(64, 2, np.float32)))
+    constant(agent.targets.net, 1e9, 1e9)
+    assert agent.target(batch_of(1, reward=torch.tensor([2.0])))[0].item() == pytest.approx(20)
+
+
+def test_distillation_finds_unseen_actions_whatever_the_size_of_q():
+    rows = transitions(512)
+    rows.action[:] = np.tanh(rows.observation[:, :2])
+    learner = Learner(agent := agent_of("uwac_plus", rows=rows), PLAIN)
+    before = auc(*contrast(agent, rows, 512))
+    for _ in range(400):
+        learner.update()
+    constant(agent.critics.net, 1e6, -1e6)
+    assert before < 0.7 and auc(*contrast(agent, rows, 512)) > 0.9

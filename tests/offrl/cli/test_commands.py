@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from offrl import api
-from offrl.cli.workers import take_slot
+from offrl.cli.workers import MPS, MPS_PIPES, sharing_gpus, take_slot
 from tests.support import QUICK, ROOT, assert_identical, command, corridor, result_of, run, state_of, wandb_says
 from tests.toys import corridor_rows
 
@@ -195,3 +195,18 @@ def test_the_wheel_works_from_an_empty_folder(tmp_path, monkeypatch):
     )
     installed("../site/bin/offrl-train", "-m", "experiment=demo", "seed=0,1", *SHORT)
     assert re.search(r"generated/walker2d-expert .* \(n=2\)", installed("../site/bin/offrl-report", "runs"))
+
+
+def test_packed_runs_get_a_sharing_service_of_their_own_that_ends_with_them(monkeypatch, tmp_path):
+    Path(MPS).write_text('#!/bin/sh\necho "${1:-$(cat)} $CUDA_MPS_PIPE_DIRECTORY" >> calls\n')
+    Path(MPS).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.delenv(MPS_PIPES, raising=False)
+    with pytest.raises(KeyError), sharing_gpus():
+        raise KeyError(pipes := os.environ[MPS_PIPES])
+    assert Path("calls").read_text() == f"-d {pipes}\nquit {pipes}\n" and MPS_PIPES not in os.environ
+
+
+def test_a_sweep_can_end_with_its_report():
+    assert "(n=2)" in run("train", "-m", *corridor("bc"), "seed=0,1", "report=true").stdout
+    assert list(Path("runs/report").glob("*.png"))

@@ -24,6 +24,9 @@ DATA = ("env=hopper", "dataset=d4rl/medium")
         ("algo.actor_lr=nan", "algo.actor_lr=nan"),
         ("algo.hidden=[8,8,8]", "closed form needs two widths"),
         ("algo.dropout=0", "no variance to weight by"),
+        ("algo.layer_norm=true", "closed form does not cover"),
+        ("algo.constraint=cloning", "nothing would hold the actor"),
+        ("algo.backup_steps=0", "algo.backup_steps=0"),
         ("train.steps=0", "train.steps=0"),
         ("eval.last=2", "eval.last=2"),
         ("wandb.mode=of", "wandb.mode=of"),
@@ -98,7 +101,17 @@ def test_names_cannot_lead_out_of_the_runs_folder():
     assert len(directory.parts) == 5 and ".." not in directory.parts
 
 
-JOBS = {"poster": 12, "uwac_mujoco": 45, "uwac_adroit": 36, "combo_d4rl": 36, "demo": 1, "multitask": 1}
+JOBS = {
+    "poster": 16,
+    "medium_labels": 8,
+    "uwac_ablations": 10,
+    "uwac_door": 4,
+    "uwac_mujoco": 45,
+    "uwac_adroit": 36,
+    "combo_d4rl": 36,
+    "demo": 1,
+    "multitask": 1,
+}
 
 
 @pytest.mark.parametrize("experiment", sorted(path.stem for path in (CONF / "experiment").iterdir()))

@@ -176,7 +176,7 @@ def valve_file():
     )
 
 
-@pytest.mark.parametrize("algo", ["uwac", "uwac_released", "bear", "cql"])
+@pytest.mark.parametrize("algo", ["uwac", "uwac_released", "uwac_plus", "bear", "cql"])
 def test_agents_beat_their_data_and_the_saved_policy_needs_only_torch(algo):
     faster = ("train.steps=400", "algo.actor_lr=3e-3", "algo.critic_lr=3e-3", "eval.episodes=20")
     extra = (

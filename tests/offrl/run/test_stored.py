@@ -7,7 +7,9 @@ import pytest
 import torch
 
 from offrl import api
+from offrl.cli.compose import stored_settings
 from offrl.report.write import report
+from offrl.run.directory import RunDirectory
 from tests.support import ROOT, metrics_of, result_of
 
 STORED = ROOT / "tests" / "stored"
@@ -30,5 +32,8 @@ def test_a_run_of_format_1(algo):
     before = metrics_of(directory)
     assert api.load_policy(directory)(torch.zeros(3, 1)).shape == (3, 1)
     assert "3 finished" in report(Path("runs"), Path("report"))
+    assert stored_settings(RunDirectory(directory)).identity() == api.configure(*COMMANDS[algo]).identity()
+    api.train(*COMMANDS[algo], "seed=1")
+    assert "(n=2)" in report(Path("runs"), Path("report"))  # Old and new seeds share a cell.
     api.train(*COMMANDS[algo], "train.steps=4")
     assert metrics_of(directory)[:-1] == before and result_of(directory)["steps"] == 4
