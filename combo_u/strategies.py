@@ -50,10 +50,8 @@ def best_episodes(candidates: Transitions, labelled: Transitions, percentile: fl
 
     An episode that was cut short, and did not end, is credited with its mean reward up to the longest one's length.
     """
-    rewards, ends = (
-        np.append(labelled.rewards, candidates.rewards),
-        np.append(labelled.terminated, candidates.terminated),
-    )
+    rewards = np.append(labelled.rewards, candidates.rewards)
+    ends = np.append(labelled.terminated, candidates.terminated)
     lasts = np.flatnonzero(~np.append(labelled.goes_on(), candidates.goes_on()))
     lengths = np.diff(lasts, prepend=-1)
     returns = np.add.reduceat(rewards, lasts + 1 - lengths, dtype=np.float64)

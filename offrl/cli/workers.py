@@ -21,9 +21,11 @@ MPS, MPS_PIPES = "nvidia-cuda-mps-control", "CUDA_MPS_PIPE_DIRECTORY"
 
 
 def count_gpus(runs: Sequence[RunSettings]) -> int:
+    if all(run.device == "cpu" for run in runs):
+        return 0
     import torch
 
-    return torch.cuda.device_count() if any(run.device != "cpu" for run in runs) else 0
+    return torch.cuda.device_count()
 
 
 def count_workers(runs: Sequence[RunSettings], runs_per_gpu: int) -> int:

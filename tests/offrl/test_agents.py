@@ -79,16 +79,19 @@ def test_an_update_can_be_captured_as_a_cuda_graph(variant, monkeypatch):
 
 
 @EVERY_VARIANT
-def test_the_losses_trace_as_one_graph_that_serves_every_update(variant):
+def test_sampling_the_losses_and_settling_each_trace_as_one_graph_that_serves_every_update(variant):
     torch.compiler.reset()
     graphs = []
-    learner = Learner(agent_of(*variant, shared=transitions(), labelled_share=0.5, gate_percentile=0.5), PLAIN)
-    learner.parts = [
-        torch.compile(*learner.parts, fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph)
-    ]
+    agent = agent_of(*variant, shared=transitions(), labelled_share=0.5, gate_percentile=0.5)
+    for name in ("sample", "losses", "settle"):
+        traced = torch.compile(
+            getattr(agent, name), fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph
+        )
+        setattr(agent, name, traced)
+    learner = Learner(agent, PLAIN)
     for _ in range(12):  # Past the warm-up and a second round of rollouts
         learner.update()
-    assert len(graphs) == 1
+    assert len(graphs) == (2 if variant == ("bc",) else 3)  # Cloning has nothing to settle.
 
 
 @pytest.mark.parametrize("variant", [("uwac", "algo.warmup=0"), ("cql",)], ids=" ".join)

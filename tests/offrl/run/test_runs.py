@@ -184,7 +184,8 @@ def test_agents_beat_their_data_and_the_saved_policy_needs_only_torch(algo):
         if algo == "cql"
         else ("algo.act_samples=100", "algo.mmd.threshold=0.5")
     )
-    directory = api.train(*valve_file(), *small(algo), *QUICK, *faster, *extra)
+    averaged = ["algo.actor_average=0.02"] if algo == "uwac_plus" else []
+    directory = api.train(*valve_file(), *small(algo), *QUICK, *faster, *extra, *averaged)
     result = result_of(directory)
     assert result["return_mean"] > -0.5 and result["normalized_score"] is None  # Cloning the data would return -1.
     assert yaml.safe_load((directory / "config.yaml").read_text())["algo"]["critic_lr"] == 3e-3
