@@ -21,6 +21,7 @@ SCORES = {
 }
 VALUES = {"critic/q_target": "Q-target", "actor/loss": "Cloning loss"}
 DISCOUNTED = "eval/discounted_return"
+DIVERGED = 20  # A run whose Q-target reaches this many times another's would flatten it on a linear axis.
 DRAWN = (*SCORES, *VALUES, DISCOUNTED)
 
 
@@ -46,6 +47,9 @@ def draw(methods: Mapping[str, Sequence[Curves]], title: str, path: Path) -> Non
         for number, (method, runs) in enumerate(methods.items()):
             style = {"color": f"C{number % 10}", "linestyle": ("-", "-.", ":")[number // 10 % 3]}
             lines[method] = _band(axes, [run.get(name, {}) for run in runs], style)
+        peaks = [max(map(abs, run[name].values())) for run in every_run if run.get(name)]
+        if name == "critic/q_target" and peaks and max(peaks) > DIVERGED * min(peaks) > 0:
+            axes.set_yscale("symlog", linthresh=min(peaks))
         if name == "critic/q_target" and len(methods) == 1 and every_run[0].get(DISCOUNTED):
             _band(
                 axes,
