@@ -28,18 +28,16 @@ def expert_rows(size: int, seed: int) -> Transitions:
     return load_data(api.configure(*choice)).labelled
 
 
-def train_without(half: str, rows: Transitions, out: Path, overrides: list[str]) -> ValueAgent:
-    kept, path = ~REMOVED[half](rows.observation), out / f"without-{half}.npz"
-    columns = {
-        "observations": rows.observation,
-        "actions": rows.action,
-        "rewards": rows.rewards,
-        "next_observations": rows.next_observation,
-        "terminals": rows.terminated,
-    }
-    columns = {name: column[kept] for name, column in columns.items()}
-    breaks = np.append((columns["next_observations"][:-1] != columns["observations"][1:]).any(1), True)
-    np.savez(path, allow_pickle=False, **columns, timeouts=breaks)
+def train_on(rows: Transitions, path: Path, overrides: list[str]) -> ValueAgent:
+    np.savez(
+        path,
+        observations=rows.observation,
+        actions=rows.action,
+        rewards=rows.rewards,
+        next_observations=rows.next_observation,
+        terminals=rows.terminated,
+        timeouts=~rows.goes_on(),
+    )
     command = ("env=lunar_lander", "dataset=file", f"dataset.path={json.dumps(str(path))}", *overrides)
     settings = api.configure(*command)
     return restore_agent(settings, RunDirectory(api.train(*command)), load_data(settings))
@@ -71,7 +69,8 @@ def main() -> None:
     rows, fresh = expert_rows(arguments.rows, 0), expert_rows(arguments.rows // 5, 1)
     figure, findings = Figure(figsize=(9, 6.5), layout="constrained"), {}
     for half, (density, heat) in zip(REMOVED, figure.subplots(2, 2, sharex=True, sharey=True), strict=True):
-        agent = train_without(half, rows, arguments.out, arguments.overrides)
+        kept = rows.take(~REMOVED[half](rows.observation))
+        agent = train_on(kept, arguments.out / f"without-{half}.npz", arguments.overrides)
         values, removed = uncertainty(agent, fresh.observation, fresh.action), REMOVED[half](fresh.observation)
         ratio, area = (
             float(np.median(values[removed]) / np.median(values[~removed])),
@@ -80,9 +79,8 @@ def main() -> None:
         findings[half] = {"median_ratio": ratio, "auc": area}
         print(f"Without the {half} half, new rows there have {ratio:.2f} times the uncertainty. AUC {area:.3f}")
 
-        kept = ~REMOVED[half](rows.observation)
-        figure.colorbar(density.hist2d(*rows.observation[kept, :2].T, (X, Y), norm=LogNorm())[3])
-        grid = over_positions(agent, rows.observation[kept], rows.action[kept])
+        figure.colorbar(density.hist2d(*kept.observation[:, :2].T, (X, Y), norm=LogNorm())[3])
+        grid = over_positions(agent, kept.observation, kept.action)
         figure.colorbar(heat.pcolormesh(X, Y, grid, norm=LogNorm(), cmap="inferno"))
         density.set(title=f"Rows, without the {half} half", xlabel="Horizontal position", ylabel="Height")
         heat.set(title="Uncertainty", xlabel="Horizontal position")
