@@ -27,10 +27,6 @@ class Layer(NamedTuple):
         """The product runs at the ambient precision. The sum is fp32."""
         return x @ self.weight + self.bias
 
-    def normalized(self, x: Tensor) -> Tensor:
-        """With layer norm, which has no weights of its own."""
-        return F.layer_norm(self(x), self.bias.shape[-1:])
-
     def exact(self, x: Tensor) -> Tensor:
         """The same in fp32 throughout, for outputs: bf16 cannot tell a value of 300 from 301."""
         if self.weight.shape[-1] == 1:  # Fuses with the activation before it.
@@ -42,6 +38,15 @@ class Layer(NamedTuple):
 
     def detach(self) -> "Layer":
         return Layer(self.weight.detach(), self.bias.detach())
+
+
+def through(layers: Sequence[Layer], x: Tensor, activation: Callable[[Tensor], Tensor], layer_norm: bool) -> Tensor:
+    """The layer norm has no weights of its own."""
+    *hidden, head = layers
+    for layer in hidden:
+        x = layer(x)
+        x = activation(F.layer_norm(x, x.shape[-1:]) if layer_norm else x)
+    return head.exact(x)
 
 
 class MLP(nn.Module):
@@ -76,10 +81,7 @@ class MLP(nn.Module):
         self.biases = nn.ParameterList(layer.bias[members].clone() for layer in layers)
 
     def forward(self, x: Tensor, layers: Sequence[Layer] | None = None) -> Tensor:
-        *hidden, head = layers or self.layers()
-        for layer in hidden:
-            x = self.activation(layer.normalized(x) if self.layer_norm else layer(x))
-        return head.exact(x)
+        return through(layers or self.layers(), x, self.activation, self.layer_norm)
 
 
 def pair(observation: Tensor, action: Tensor) -> Tensor:

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from offrl.networks import Layer, relu
+from offrl.networks import Layer, relu, through
 
 Moments = tuple[Tensor, Tensor]  # Mean and variance, each (critics, rows)
 
 
 def one_pass(layers: Sequence[Layer], x: Tensor, dropout: float, layer_norm: bool = False) -> Tensor:
     """Values (critics, rows), with a fresh mask after each hidden ReLU."""
-    *hidden, head = layers
-    for layer in hidden:
-        x = relu(layer.normalized(x) if layer_norm else layer(x))
-        if dropout:  # The floor makes the mask without booleans, which are slow in compiled CPU code.
-            x = x * (torch.rand(x.shape, device=x.device) + (1 - dropout)).floor() / (1 - dropout)
-    return head.exact(x).squeeze(-1)
+
+    def masked(x: Tensor) -> Tensor:
+        """The floor makes the mask without booleans, which are slow in compiled CPU code."""
+        return relu(x) * (torch.rand(x.shape, device=x.device) + (1 - dropout)).floor() / (1 - dropout)
+
+    return through(layers, x, masked if dropout else relu, layer_norm).squeeze(-1)
 
 
 def monte_carlo(layers: Sequence[Layer], x: Tensor, dropout: float, passes: int, layer_norm: bool = False) -> Moments:
