@@ -117,15 +117,20 @@ class Strategy(StrategySettings):
     def reveals_rewards(self) -> bool:
         return self.reward == "true"
 
+    @property
+    def picks_by_reward(self) -> bool:
+        return self.episode_percentile is not None
+
     def check(self, algo: AlgoSettings) -> None:
         pairing = f"reward_strategy={self.name} does not work with algo={algo.name}"
         if self.fits_dynamics and not self.reward and not isinstance(algo, COMBOSettings):
             raise ValueError(f"{pairing}: it only feeds a dynamics model. Use algo=combo")
         if (self.push_down or self.gate_percentile is not None) and not isinstance(algo, CQLSettings):
             raise ValueError(f"{pairing}: it needs a conservative critic. Use algo=combo or algo=cql")
-        if self.reward == "predicted" and not algo.uses_rewards:
+        if self.reward == "predicted" and not (algo.uses_rewards or self.picks_by_reward):
             raise ValueError(
-                f"{pairing}: cloning reads no rewards. To clone the unlabelled rows too, use reward_strategy=uds"
+                f"{pairing}: cloning reads no rewards. To clone the unlabelled rows too, use reward_strategy=uds, "
+                "or best_episodes for the best of them"
             )
 
     def feed(self, data: "Data", runtime: "Runtime", seed: int) -> "Feed":

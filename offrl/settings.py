@@ -75,6 +75,11 @@ class StrategySettings:
         """Whether it reads the true rewards of unlabelled sources."""
         raise NotImplementedError
 
+    @property
+    def picks_by_reward(self) -> bool:
+        """Whether it needs labelled rewards even for an algorithm that reads none."""
+        return False
+
     def check(self, algo: AlgoSettings) -> None:
         """Raise ValueError if the two make no sense together."""
 

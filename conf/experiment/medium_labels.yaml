@@ -12,5 +12,5 @@ hydra:
       env: walker2d,hopper
       dataset: ${source}/medium
       dataset@unlabelled: ${source}/medium-expert
-      row: combo_plus,labelled_only,bc,bc_all
+      row: combo_plus,labelled_only,bc,bc_all,bc_best
       seed: range(5)

@@ -16,21 +16,22 @@ from offrl.runtime import Runtime
 def load_data(settings: RunSettings) -> Data:
     """The data, once it is known to suit the algorithm and the strategy."""
     strategy, algo = settings.reward_strategy, settings.algo
-    reveal = bool(strategy and strategy.reveals_rewards and algo.uses_rewards)
+    uses_rewards = algo.uses_rewards or bool(strategy and strategy.picks_by_reward)
+    reveal = bool(strategy and strategy.reveals_rewards and uses_rewards)
     data = load(settings.env, settings.datasets(), reveal)
     source = data.summary["source"]
     if not data.labelled:
-        if algo.uses_rewards or not data.unlabelled or len(settings.datasets()) > 1:
+        if uses_rewards or not data.unlabelled or len(settings.datasets()) > 1:
             raise InputError(
                 f"{source} has no rewards to train on. Name their column with dataset.columns.reward=..., "
-                "or clone this file alone with algo=bc."
+                "or clone this file alone with algo=bc and no reward_strategy."
             )
         return dataclasses.replace(data, labelled=data.unlabelled, unlabelled=None)
     if data.unlabelled and not strategy:
         raise InputError(f"{data.summary['unlabelled']:,} rows of {source} have no reward. {CHOOSE_STRATEGY}.")
     if strategy and reveal and data.unlabelled and data.unlabelled.reward is None:
         raise InputError(f"reward_strategy={strategy.name} needs the true reward of every row, and some have none.")
-    if strategy and strategy.uses_unlabelled and algo.uses_rewards and not data.unlabelled:
+    if strategy and strategy.uses_unlabelled and uses_rewards and not data.unlabelled:
         raise InputError(
             f"reward_strategy={strategy.name} has no unlabelled rows to use. "
             "Add dataset@unlabelled=..., or leave the strategy out."

@@ -248,6 +248,21 @@ def test_episodes_are_shared_whole_if_their_return_matches_the_labelled_ones(per
     assert kept.reward.tolist() == [reward for reward in candidates.reward.tolist() if reward in expected]
 
 
+def test_cloning_takes_the_best_episodes_and_no_others(monkeypatch):
+    def label(self, rows, runtime):
+        return np.where(rows.observation[:, 0] > 0.5, np.float32(0), np.float32(-3))
+
+    monkeypatch.setattr(models.Reward, "label", label)
+    _, _, states = built(*small("bc"), "reward_strategy=best_episodes", "reward_model.max_updates=1")
+    assert origins(states) == "LU" and (states[states > 0] > 0.5).all()
+
+
+def test_cloning_cannot_pick_episodes_from_a_file_with_no_rewards():
+    file = write("u.npz", **corridor_rows() | {"rewards": np.full(400, np.nan)})
+    with pytest.raises(InputError, match="has no rewards to train on"):
+        api.train(*CORRIDOR, *file, *small("bc"), *QUICK, "reward_strategy=best_episodes")
+
+
 def test_with_no_good_episode_the_unlabelled_rows_still_fit_the_dynamics(monkeypatch):
     monkeypatch.setattr(models.Reward, "label", lambda self, rows, runtime: np.full(len(rows), -3, np.float32))
     settings = configure(*sources(), *small("combo_plus"), "reward_strategy=best_episodes")

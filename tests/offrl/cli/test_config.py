@@ -103,7 +103,7 @@ def test_names_cannot_lead_out_of_the_runs_folder():
 
 JOBS = {
     "poster": 16,
-    "medium_labels": 8,
+    "medium_labels": 10,
     "uwac_ablations": 10,
     "uwac_door": 4,
     "uwac_mujoco": 45,

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /algo: bc
+  - override /reward_strategy: best_episodes
