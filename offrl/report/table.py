@@ -70,7 +70,7 @@ class Table:
             mean, low, high = interquartile_mean(scores) if all(scores) else (None, 0, 0)
             interval = f" [{low:.1f}, {high:.1f}]" if max(map(len, scores)) > 1 else ""
             row.append("" if mean is None else f"{mean:.1f}{interval}")
-        return [row]
+        return [row] if any(row[1:]) else []
 
     def _notes(self, runs: Sequence[Run], cells: Sequence[Cell]) -> list[str]:
         protocols = sorted(

@@ -79,6 +79,12 @@ def test_presets_by_task_share_a_column_with_an_interquartile_mean():
     assert "generated/hopper-medium*" in text and "is not D4RL's" in text
 
 
+def test_there_is_no_interquartile_mean_where_no_method_has_every_task():
+    fake_run(*MEDIUM, "algo=bc")
+    fake_run("env=walker2d", "dataset=d4rl/medium", "algo=cql")
+    assert "nterquartile" not in cells()[0]
+
+
 @given(st.lists(st.lists(st.integers(0, 100), min_size=1, max_size=5), min_size=1, max_size=4))
 def test_the_interval_lies_within_the_scores_and_closes_when_seeds_agree(tasks):
     mean, low, high = interquartile_mean(tasks)
