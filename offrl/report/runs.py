@@ -3,7 +3,7 @@
 import csv
 import json
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,7 @@ from offrl.run.directory import Result, RunDirectory, flatten
 
 Facts = dict[str, Any]
 METHOD_KEYS = ("algo.", "reward_strategy", "precision")
+USUAL = 0.75  # A label leaves out a value that this share of its name's variants have.
 
 
 @dataclass
@@ -119,11 +120,14 @@ def _label(names: Sequence[str], facts: Sequence[Facts], within: Sequence[str] |
     for name, fact, group in zip(names, facts, within or names, strict=True):
         other = first.setdefault((name, group), fact)
         telling[name] |= {key for key in fact.keys() | other.keys() if fact.get(key) != other.get(key)}
-    return [
-        "".join(
-            [name, *(f" {key.removeprefix('algo.')}={_short(key, fact.get(key))}" for key in sorted(telling[name]))]
-        )
+    variants = [
+        (name, tuple(f" {key.removeprefix('algo.')}={_short(key, fact.get(key))}" for key in sorted(telling[name])))
         for name, fact in zip(names, facts, strict=True)
+    ]
+    total = Counter(name for name, _ in set(variants))
+    having = Counter((name, word) for name, words in set(variants) for word in words)
+    return [
+        name + "".join(word for word in words if having[name, word] < USUAL * total[name]) for name, words in variants
     ]
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from offrl.report.runs import _label
 from offrl.report.scores import interquartile_mean
 from offrl.report.write import report
 from offrl.run import result as results
@@ -61,6 +62,18 @@ def test_other_settings_or_data_never_share_a_cell(change):
     fake_run(*MEDIUM, *filter(None, [change]), seed=1, data="a" * 64 if change else "b" * 64)
     text, table = cells()
     assert [cell["n"] for cell in table] == ["1", "1"] and (change or "data=bbbbbbbb").removeprefix("algo.") in text
+
+
+def test_an_ablation_names_only_what_each_column_changes():
+    for change in ("seed=0", "algo.tau=0.5", "algo.dropout=0.2", "algo.warmup=7"):
+        fake_run(*MEDIUM, change)
+    assert [cell["method"] for cell in cells()[1]] == ["uwac", "uwac dropout=0.2", "uwac tau=0.5", "uwac warmup=7"]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=1))
+def test_runs_share_a_label_only_if_they_share_every_fact(values):
+    labels = _label(["uwac"] * len(values), [dict(zip("abc", row, strict=True)) for row in values])
+    assert len(set(labels)) == len(set(values)) == len(set(zip(labels, values, strict=True)))
 
 
 def test_presets_by_task_share_a_column_with_an_interquartile_mean():
