@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -69,3 +70,11 @@ def test_the_heat_maps_show_more_uncertainty_where_rows_were_removed():
     run("heat_maps", "--rows=15000", "--out=maps", *small("uwac_plus"), *QUICK, "train.steps=300", "eval.episodes=1")
     findings = json.loads(Path("maps/uwac_plus.json").read_text())
     assert Path("maps/uwac_plus.png").exists() and min(half["median_ratio"] for half in findings.values()) > 1.5
+
+
+def test_a_head_start_counts_only_the_steps_that_the_policy_plays():
+    task = ("env=hopper", "dataset=generated/expert", "dataset.size=1000", "env.time_limit=60")
+    directory = api.train(*task, *small("bc"), *QUICK)
+    printed = run("head_start", str(directory), "--steps", "0", "59").stdout
+    (alone, early), (helped, late) = np.array(re.findall(r"(\d+) more steps, return (\S+)", printed), float)
+    assert alone > 1 and helped == 1 and late > early / alone  # By then the expert has gathered speed.
