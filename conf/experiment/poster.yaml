@@ -3,7 +3,9 @@
 defaults:
   - override /reward_strategy: labelled_only # For the row bc
 dataset: {size: 10000}
-presets: {lowest: 0.0} # The poster gives unlabelled rows exactly 0 under uds.
+presets:
+  lowest: 0.0 # The poster gives unlabelled rows exactly 0 under uds.
+  labelled_share: 0.85 # The poster leaves it open. See docs/results.md.
 source: d4rl # Or generated
 hydra:
   mode: MULTIRUN

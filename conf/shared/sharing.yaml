@@ -1,2 +1,3 @@
 defaults: [/shared/strategy@_here_, _self_]
-labelled_share: 0.5 # Of a batch's real rows, at least. With 0, labelled and unlabelled rows are equally likely.
+# Of a batch's real rows, at least. With 0, labelled and unlabelled rows are equally likely.
+labelled_share: ${oc.select:presets.labelled_share,0.5}

@@ -137,6 +137,20 @@ def test_an_experiment_can_be_narrowed_shortened_and_run_on_generated_data():
 
 
 @pytest.mark.parametrize(
+    ("arguments", "share"),
+    [
+        ("row=uds", 0.5),
+        ("experiment=poster row=uds", 0.85),
+        ("experiment=poster row=pessimistic presets.labelled_share=0.5", 0.5),
+        ("experiment=poster row=combo_plus", 0),
+    ],
+)
+def test_the_labelled_share_is_raised_only_for_the_strategies_of_the_poster(arguments, share):
+    data = ("env=hopper", "dataset=d4rl/expert", "dataset@unlabelled=d4rl/random")
+    assert configure(*arguments.split(), *data).reward_strategy.labelled_share == share
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ((*DATA, "hydra/launcher=slurm"), "would be ignored"),
