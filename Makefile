@@ -1,27 +1,39 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 READY := .venv/ready
+BOX2D := .venv/box2d-ready
 PEER := .venv-peer/ready
 
-.PHONY: setup demo test lint bench bench-commands gpu-check slurm-check
+.PHONY: setup lunar-lander demo test lint bench bench-commands gpu-check slurm-check
 
 setup: $(READY)
 
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+lunar-lander: $(BOX2D)
+
+# A new version of Python empties .venv, since venv would otherwise keep the old interpreter.
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+$(READY): .venv/pyvenv.cfg pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+# Box2D has no wheel for this Python. Its source needs SWIG, which pip's isolated build would not find.
+$(BOX2D): $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt swig setuptools
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pip install --quiet --constraint constraints.txt --no-build-isolation box2d-py
+	touch $@
+
 # d3rlpy needs an older Gymnasium, so it has an environment of its own.
-$(PEER):
-	$(PYTHON) -m venv .venv-peer
+$(PEER): .python-version
+	$(PYTHON) -m venv --clear .venv-peer
 	.venv-peer/bin/pip install --quiet $(shell grep '^torch==' constraints.txt) d3rlpy==2.8.1
 	touch $@
 
 demo: $(READY)
 	$(BIN)/python scripts/train.py experiment=demo
 
-test: $(READY)
+test: $(BOX2D)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(READY)

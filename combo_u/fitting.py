@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -62,9 +62,6 @@ class Ensemble(nn.Module):
             setattr(self.get_submodule(owner), attribute, nn.Parameter(weight[members], requires_grad=False))
 
 
-E = TypeVar("E", bound=Ensemble)
-
-
 class Fit(Trainable[Examples]):
     def __init__(self, settings: FitSettings, model: Ensemble, parts: Sequence[Examples]) -> None:
         super().__init__()
@@ -85,7 +82,7 @@ class Fit(Trainable[Examples]):
         return [(self.model.parameters(), self.settings.lr)]
 
 
-def fitted(
+def fitted[E: Ensemble](
     name: str,
     make: Callable[[FitSettings, Sequence[Examples]], E],
     settings: FitSettings,

@@ -1,11 +1,8 @@
 """Small networks leave a GPU waiting for kernel launches. These two cut the waiting."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
-
-R = TypeVar("R")
 
 CALLS_BEFORE_CAPTURE = 3
 
@@ -16,7 +13,7 @@ class Streams:
     def __init__(self, jobs: int) -> None:
         self.others = [torch.cuda.Stream() for _ in range(jobs - 1)]
 
-    def run(self, jobs: Sequence[Callable[[], R]]) -> list[R]:
+    def run[R](self, jobs: Sequence[Callable[[], R]]) -> list[R]:
         for stream in self.others:
             stream.wait_stream(torch.cuda.current_stream())
         results = [jobs[0]()]

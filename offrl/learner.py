@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from offrl.cuda import Replay, Streams
 from offrl.runtime import Runtime
 
-B = TypeVar("B")
 Metrics = dict[str, Tensor]
 Loss = tuple[Tensor, Metrics]
 
@@ -21,7 +20,7 @@ def add_losses(parts: Sequence[Loss]) -> Loss:
     return total, {name: value for _, metrics in parts for name, value in metrics.items()}
 
 
-class Trainable(nn.Module, ABC, Generic[B]):
+class Trainable[B](nn.Module, ABC):
     """Anything fitted by Adam. `sample`, `losses` and `settle` are pure tensor work of fixed shapes."""
 
     @abstractmethod
@@ -121,7 +120,7 @@ class Learner:
             torch._foreach_add_([self._sums[name] for name in metrics], list(metrics.values()))
 
 
-def _backward(losses: Callable[[B], Loss], batch: B) -> Metrics:
+def _backward[B](losses: Callable[[B], Loss], batch: B) -> Metrics:
     loss, metrics = losses(batch)
     loss.backward()
     return metrics

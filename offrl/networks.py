@@ -4,14 +4,13 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 LOG_STD_RANGE = (-10.0, 2.0)
-M = TypeVar("M", bound=nn.Module)
 
 
 def relu(x: Tensor) -> Tensor:
@@ -135,7 +134,7 @@ class Actor(nn.Module):
         return self.distribution(observation).mean.tanh()
 
 
-def target_of(module: M) -> M:
+def target_of[M: nn.Module](module: M) -> M:
     return copy.deepcopy(module).requires_grad_(False)
 
 

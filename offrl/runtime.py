@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from filelock import FileLock
@@ -22,8 +22,6 @@ from offrl.errors import InputError
 from offrl.files import digest
 
 log = logging.getLogger(__name__)
-P = ParamSpec("P")
-R = TypeVar("R")
 
 # Noise comes from torch's own generator. That is faster on a CPU than the compiler's, and eager code draws the same.
 COMPILER_OPTIONS: dict[str, Any] = {"fallback_random": True}
@@ -60,18 +58,18 @@ class Runtime:
         bf16 = _has_bf16(device) if precision == "auto" else precision == "bf16"
         return cls(torch.device(device), bf16, bool(compile))
 
-    def accelerate(self, function: Callable[P, R]) -> Callable[P, R]:
+    def accelerate[**P, R](self, function: Callable[P, R]) -> Callable[P, R]:
         """Run a function of tensors at this precision, compiled as one graph if compilation is on."""
         return self.precision()(self._compiled(function))
 
-    def fuse(self, function: Callable[P, R], whole: bool = True) -> Callable[P, R]:
+    def fuse[**P, R](self, function: Callable[P, R], whole: bool = True) -> Callable[P, R]:
         """Compile light fp32 work on a GPU, where each kernel costs the same however little it does.
 
         Without `whole`, it may compile in pieces.
         """
         return self._compiled(function, whole) if self.device.type == "cuda" else function
 
-    def _compiled(self, function: Callable[P, R], whole: bool = True) -> Callable[P, R]:
+    def _compiled[**P, R](self, function: Callable[P, R], whole: bool = True) -> Callable[P, R]:
         options = COMPILER_OPTIONS | (GPU_OPTIONS if self.device.type == "cuda" else {})
         return torch.compile(function, fullgraph=whole, dynamic=False, options=options) if self.compile else function
 

@@ -1,11 +1,9 @@
 """Building blocks of typed settings. Modules of settings import no torch, so that a mistake is reported at once."""
 
-from typing import Annotated, Any, TypeVar, dataclass_transform
+from typing import Annotated, Any, dataclass_transform
 
 from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.dataclasses import dataclass
-
-T = TypeVar("T")
 
 Count = Annotated[int, Field(gt=0)]
 Natural = Annotated[int, Field(ge=0)]
@@ -18,7 +16,7 @@ Widths = Annotated[tuple[Count, ...], Field(min_length=1)]
 
 
 @dataclass_transform(frozen_default=True)
-def settings(cls: type[T]) -> type[T]:
+def settings[T](cls: type[T]) -> type[T]:
     """Make a frozen dataclass that checks its types and ranges, and refuses unknown keys."""
     config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
     return dataclass(cls, frozen=True, config=config)  # type: ignore[return-value]

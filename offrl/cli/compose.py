@@ -1,8 +1,11 @@
 """From Hydra's composed config to typed settings."""
 
+import argparse
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+import hydra
 import yaml
 from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
@@ -14,12 +17,17 @@ from offrl.run.directory import RunDirectory
 from offrl.run.settings import RunSettings
 from offrl.run.stored import with_classes
 
-T = TypeVar("T")
-
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").exists() else _PACKAGE.parent / "conf"
 # Read by other keys, or by the command alone
 FOR_COMPOSING = ("presets", "source", "reward_model", "dry_run", "report", "hydra")
+
+
+def run_command(name: str, task: Callable[[DictConfig], None]) -> None:
+    """Compose `conf/<name>.yaml` with the command line, and hand the result to `task`."""
+    # Hydra 1.3 gives one flag a help text that is not a string, which Python 3.14's check refuses.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    hydra.main(str(CONF), name, version_base="1.3")(task)()
 
 
 def resolve(config: DictConfig) -> dict[str, Any]:
@@ -45,7 +53,7 @@ def stored_settings(directory: RunDirectory) -> RunSettings:
     return build(RunSettings, with_classes(yaml.safe_load(directory.config.read_bytes())))
 
 
-def build(cls: type[T], values: dict[str, Any], prefix: str = "") -> T:
+def build[T](cls: type[T], values: dict[str, Any], prefix: str = "") -> T:
     """Check `values` against `cls`. A group with a `_target_` becomes an instance of that class."""
     fields = {
         key: build(get_class(value["_target_"]), value, f"{prefix}{key}.")

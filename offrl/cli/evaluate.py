@@ -3,16 +3,18 @@
 import os
 import sys
 
-import hydra
 from omegaconf import DictConfig
 
-from offrl.cli.compose import CONF, build, resolve, stored_settings
+from offrl.cli.compose import build, resolve, run_command, stored_settings
 from offrl.cli.exits import plain_exits
 from offrl.run.settings import RescoreSettings
 
 
-@hydra.main(str(CONF), "evaluate", version_base="1.3")
-def main(config: DictConfig) -> None:
+def main() -> None:
+    run_command("evaluate", _evaluate)
+
+
+def _evaluate(config: DictConfig) -> None:
     with plain_exits():
         settings = build(RescoreSettings, resolve(config))
         if settings.video and sys.platform == "linux" and not os.environ.get("DISPLAY"):

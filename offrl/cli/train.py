@@ -3,10 +3,7 @@
 import re
 import sys
 
-import hydra
-from omegaconf import DictConfig
-
-from offrl.cli.compose import CONF
+from offrl.cli.compose import run_command
 from offrl.cli.job import run_job
 
 MAY_SWEEP = re.compile(r"-m$|--multirun$|(experiment|seeds)=")
@@ -18,9 +15,4 @@ def main() -> None:
     # keys are forced in, and each job's typed settings refuse the ones that it does not have.
     if any(map(MAY_SWEEP.match, sys.argv[1:])):
         sys.argv[1:] = [f"++{word}" if KEY_IN_GROUP.match(word) else word for word in sys.argv[1:]]
-    _compose_and_run()
-
-
-@hydra.main(str(CONF), "train", version_base="1.3")
-def _compose_and_run(config: DictConfig) -> None:
-    run_job(config)
+    run_command("train", run_job)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib.util
 import io
 import json
 import logging
@@ -68,6 +69,11 @@ def make_raw(spec: EnvSpec, **kwargs: Any) -> gym.Env:
     """The simulator with its own spaces."""
     if "adroit" in str(spec.entry_point):
         register_robotics()
+    if "gymnasium.envs.box2d" in str(spec.entry_point) and not importlib.util.find_spec("Box2D"):
+        raise InputError(  # The commands that Gymnasium's own error gives fail in pip's isolated build.
+            f"{spec.id} needs Box2D, which is built with a C++ compiler. In a clone, run `make lunar-lander`. "
+            "Elsewhere, run `pip install swig setuptools && pip install --no-build-isolation box2d-py`."
+        )
     mujoco.set_mju_user_warning(_log_mujoco_warning)
     try:
         with warnings.catch_warnings():
@@ -124,7 +130,7 @@ def action_bounds(env: EnvSettings, low: np.ndarray, high: np.ndarray) -> Bounds
         low, high = np.broadcast_to(env.action_low, low.shape), np.broadcast_to(env.action_high, low.shape)
         if (low >= high).any():
             raise InputError("env.action_low must lie below env.action_high.")
-    if not np.isfinite([low, high]).all():
+    if not np.isfinite(np.stack([low, high])).all():
         raise InputError("The actions have no finite bounds. Set env.action_low and env.action_high.")
     return low.astype(np.float32), high.astype(np.float32)
 

@@ -34,7 +34,7 @@ class Scorer:
         played = list(run_episodes(self.envs, partial(act, policy), range(seed, seed + self.episodes)))
         rewards = [np.array(episode.rewards) for episode in played]
         returns = np.array([steps.sum() for steps in rewards])
-        row = {
+        row: dict[str, float] = {
             "eval/return": returns.mean(),
             "eval/return_std": returns.std(),
             "eval/discounted_return": np.mean([steps @ self.discount ** np.arange(len(steps)) for steps in rewards]),

@@ -1,4 +1,5 @@
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -71,6 +72,13 @@ def test_a_file_is_evaluated_in_the_simulator_that_made_it(name, version):
 def test_tasks_that_cannot_work_are_refused(env_id, message):
     with pytest.raises(InputError, match=message):
         simulator.make(simulator.find(env_id))
+
+
+def test_without_box2d_its_tasks_say_how_to_build_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    with pytest.raises(InputError, match="make lunar-lander.*--no-build-isolation box2d-py"):
+        make("lunar_lander", "v3")
+    assert make("hopper").action_space.shape == (3,)
 
 
 def test_episodes_share_each_policy_call_and_come_in_order():
