@@ -26,3 +26,16 @@ sac:
   envs: 8
   random_steps: 10000
   memory: 500000
+
+hydra:
+  help:
+    app_name: offrl-collect
+    template: |
+      Trains a behaviour policy, and writes a Minari dataset with it. For example:
+
+        offrl-collect env=gym env.id=Pendulum-v1 steps=10000 dataset_id=mine/pendulum-v0
+        offrl-collect env=hopper policy=random rows=10000 dataset_id=mine/hopper/random-v0
+
+      Set any of these with key=value:
+
+      $CONFIG
