@@ -49,7 +49,8 @@ def draw(methods: Mapping[str, Sequence[Curves]], title: str, path: Path) -> Non
             lines[method] = _band(axes, [run.get(name, {}) for run in runs], style)
         peaks = [max(map(abs, run[name].values())) for run in every_run if run.get(name)]
         if name == "critic/q_target" and peaks and max(peaks) > DIVERGED * min(peaks) > 0:
-            axes.set_yscale("symlog", linthresh=min(peaks))
+            # Ticks fall on powers of ten, and one inside the linear part would sit on top of zero's.
+            axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(min(peaks))))
         if name == "critic/q_target" and len(methods) == 1 and every_run[0].get(DISCOUNTED):
             _band(
                 axes,
