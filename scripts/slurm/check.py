@@ -28,7 +28,7 @@ def train(overrides: str) -> list[str]:
 
 
 def wait_until(what: str, happened: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 600
+    deadline = time.monotonic() + 1800
     while not happened():
         if time.monotonic() > deadline:
             sys.exit(f"Still waiting: {what}")

@@ -30,7 +30,16 @@ NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000
 PartitionName=main Nodes=ALL Default=YES State=UP
 CONF
 mungekey --create --keyfile "$state/munge.key"
-trap 'scancel --user=root; kill $(jobs -p); wait; rm -r "$state"' EXIT
+stop() {
+    set +e
+    scancel --user=root
+    # slurmd waits for its jobs, and they wait for the controller, so the queue must empty first.
+    timeout 60 bash -c 'while squeue --noheader | grep -q .; do sleep 1; done'
+    kill $(jobs -p)
+    wait
+    rm -r "$state"
+}
+trap stop EXIT
 munged --foreground --force --socket="$state/munge.socket" --key-file="$state/munge.key" \
     --pid-file="$state/munge.pid" --seed-file="$state/munge.seed" &> "$state/munged.log" &
 until [ -S "$state/munge.socket" ]; do sleep 0.2; done
