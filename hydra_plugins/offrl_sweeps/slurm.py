@@ -29,6 +29,7 @@ class RequeueingLauncher(submitit_launcher.SlurmLauncher):
             if stop.number == signal.SIGUSR2:  # The time limit is near, and the run is saved: submitit may requeue it.
                 signal.raise_signal(stop.number)
             sys.exit(128 + stop.number)  # After SIGTERM, SLURM itself requeues a job that it preempted.
+        signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Python drops handlers as it exits, and nothing is left to save.
         _ = outcome.return_value  # Raises if the job failed, so that the process does.
         return outcome
 
