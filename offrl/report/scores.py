@@ -77,11 +77,17 @@ def _published() -> dict[tuple[str, str, str], list[Published]]:
 
 
 def interquartile_mean(tasks: Sequence[Sequence[float]]) -> tuple[float, float, float]:
-    """The mean of the middle half of all runs, and its 95% interval from resampling the seeds within each task."""
+    """The mean of the middle half of all runs, and its 95% interval from resampling the seeds within each task.
+
+    Every task weighs the same: the seeds that it has stand in for those that it lacks.
+    """
+    seeds = max(map(len, tasks))
+    weights = np.concatenate([np.full(len(scores), seeds / len(scores)) for scores in tasks])
+    runs = seeds * len(tasks)
 
     def middle(scores: np.ndarray) -> np.ndarray:
-        cut = scores.shape[-1] // 4
-        return np.sort(scores)[..., cut : scores.shape[-1] - cut].mean(-1)
+        ranks = weights[scores.argsort()].cumsum(-1).clip(runs // 4, runs - runs // 4)
+        return np.average(np.sort(scores), -1, np.diff(ranks, prepend=runs // 4))
 
     rng = np.random.default_rng(0)
     resampled = np.hstack([rng.choice(scores, (RESAMPLES, len(scores))) for scores in tasks])

@@ -68,7 +68,7 @@ class Table:
         for column in self.columns:
             scores = [cells[column].values if column in cells else [] for cells in tasks]
             mean, low, high = interquartile_mean(scores) if all(scores) else (None, 0, 0)
-            interval = f" [{low:.1f}, {high:.1f}]" if max(map(len, scores)) > 1 else ""
+            interval = f" [{low:.1f}, {high:.1f}]" if min(map(len, scores)) > 1 else ""
             row.append("" if mean is None else f"{mean:.1f}{interval}")
         return [row] if any(row[1:]) else []
 

@@ -101,8 +101,22 @@ def test_there_is_no_interquartile_mean_where_no_method_has_every_task():
 @given(st.lists(st.lists(st.integers(0, 100), min_size=1, max_size=5), min_size=1, max_size=4))
 def test_the_interval_lies_within_the_scores_and_closes_when_seeds_agree(tasks):
     mean, low, high = interquartile_mean(tasks)
-    assert min(map(min, tasks)) <= min(low, mean) and max(high, mean) <= max(map(max, tasks))
+    assert min(map(min, tasks)) - 1e-9 <= min(low, mean) and max(high, mean) <= max(map(max, tasks)) + 1e-9
     assert len({round(x, 9) for x in interquartile_mean([scores[:1] * 3 for scores in tasks])}) == 1
+
+
+@given(st.lists(st.lists(st.integers(0, 100), min_size=4, max_size=4), min_size=2, max_size=5), st.sampled_from([1, 2]))
+def test_a_task_with_fewer_seeds_keeps_its_weight(tasks, seeds):
+    few, *others = tasks[0][:seeds], *tasks[1:]
+    middle = sorted(sum(others, few * (4 // seeds)))[len(tasks) : -len(tasks)]
+    assert interquartile_mean([few, *others])[0] == pytest.approx(sum(middle) / len(middle), abs=1e-9)
+
+
+def test_a_task_with_one_seed_keeps_its_weight_and_gives_no_interval():
+    for seed, score in enumerate((80, 90, 100)):
+        fake_run(*MEDIUM, seed=seed, curve=[score])
+    fake_run("env=walker2d", "dataset=d4rl/medium", curve=[0])
+    assert "Interquartile mean of 2 tasks  42.5\n" in cells()[0]
 
 
 def test_every_status_is_shown():
