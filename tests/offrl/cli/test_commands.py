@@ -174,6 +174,14 @@ def test_the_readmes_other_commands_run_in_short_form():
         run(script.removesuffix(".py"), *arguments, *short[script])
 
 
+def test_a_report_ends_quietly_when_its_reader_has_gone():
+    api.train(*corridor("bc"))
+    with subprocess.Popen(command("report", "runs"), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"BrokenPipeError" not in process.stderr.read()
+    assert process.returncode == -signal.SIGPIPE and "(n=1)" in Path("runs/report/table.txt").read_text()
+
+
 def test_the_wheel_works_from_an_empty_folder(tmp_path, monkeypatch):
     """Its dependencies come from this environment. `-S` keeps the checkout's editable install out of sight."""
     subprocess.run(
