@@ -14,6 +14,7 @@ defaults:
   - row: null
   - length: null
   - seeds: null
+  - override hydra/hydra_logging: console
   - override hydra/job_logging: console
   - override hydra/sweeper: checked
 

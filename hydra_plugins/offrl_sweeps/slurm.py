@@ -36,6 +36,8 @@ class RequeueingLauncher(submitit_launcher.SlurmLauncher):
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
         import submitit
 
+        from offrl.cli.exits import say
+
         params = dict(self.params)
         folder, requeues = params.pop("submitit_folder"), params.pop("max_num_timeout")
         executor = submitit.AutoExecutor(folder, cluster="slurm", slurm_max_num_timeout=requeues)
@@ -48,10 +50,8 @@ class RequeueingLauncher(submitit_launcher.SlurmLauncher):
                 executor.submit(self, list(overrides), "hydra.sweep.dir", number, str(number), Singleton.get_state())
                 for number, overrides in enumerate(job_overrides, initial_job_idx)
             ]
-        print(
-            f"Submitted {len(jobs)} job(s) as {jobs[0].job_id.partition('_')[0]}. Logs: {jobs[0].paths.folder.parent}",
-            flush=True,
-        )
+        array = jobs[0].job_id.partition("_")[0]
+        say(f"Submitted {len(jobs)} job(s) as {array}. Logs: {jobs[0].paths.folder.parent}")
         if not self.wait:
             return []
         outcomes = {}

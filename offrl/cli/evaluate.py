@@ -6,7 +6,7 @@ import sys
 from omegaconf import DictConfig
 
 from offrl.cli.compose import build, resolve, run_command, stored_settings
-from offrl.cli.exits import plain_exits
+from offrl.cli.exits import plain_exits, say
 from offrl.run.settings import RescoreSettings
 
 
@@ -22,4 +22,4 @@ def _evaluate(config: DictConfig) -> None:
         from offrl.run.rescore import rescore
 
         for name, value in rescore(settings, stored_settings).items():
-            print(f"{name.removeprefix('eval/'):<20}{value:.6g}" if isinstance(value, float) else f"{name:<20}{value}")
+            say(f"{name.removeprefix('eval/'):<20}{value:.6g}" if isinstance(value, float) else f"{name:<20}{value}")

@@ -1,5 +1,6 @@
-"""How a command ends when it cannot finish."""
+"""How a command ends: with its answer, or with the reason it has none."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -7,6 +8,14 @@ from contextlib import contextmanager
 
 from offrl.errors import InputError
 from offrl.signals import Stopped
+
+
+def say(answer: object) -> None:
+    """Print. If a reader such as `head` has left, drop this and later output, so that the work still finishes."""
+    try:
+        print(answer, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from offrl.cli.compose import build, resolve
-from offrl.cli.exits import plain_exits
+from offrl.cli.exits import plain_exits, say
 from offrl.cli.workers import as_worker
 from offrl.errors import InputError
 from offrl.run.directory import RunDirectory
@@ -47,7 +47,7 @@ def run_job(config: DictConfig) -> None:
             raise InputError(f"hydra/launcher={launcher} would be ignored, and the job would run here. Add -m.")
         settings = run_settings(config, hydra.overrides.task)
         if config.dry_run:
-            print(settings.directory())
+            say(settings.directory())
         else:
             _train(settings)
 
@@ -55,7 +55,7 @@ def run_job(config: DictConfig) -> None:
 def _train(settings: RunSettings, **options: bool) -> None:
     from offrl.run.train import train
 
-    print(summary(train(settings, **options), RunDirectory(settings.directory())), flush=True)
+    say(summary(train(settings, **options), RunDirectory(settings.directory())))
 
 
 def _job_of_sweep(settings: RunSettings, parallel: bool, sweep_dir: Path) -> None:

@@ -1,10 +1,9 @@
 """The status of the runs under a folder, and their tables and figures."""
 
 import argparse
-import signal
 from pathlib import Path
 
-from offrl.cli.exits import plain_exits
+from offrl.cli.exits import plain_exits, say
 
 
 def main() -> None:
@@ -15,6 +14,4 @@ def main() -> None:
     from offrl.report.write import report
 
     with plain_exits():
-        text = report(arguments.dir, arguments.out or arguments.dir / "report")
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # A reader such as `head` may leave before the end.
-    print(text)
+        say(report(arguments.dir, arguments.out or arguments.dir / "report"))

@@ -15,7 +15,7 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from offrl.cli.compose import resolve
-from offrl.cli.exits import plain_exits
+from offrl.cli.exits import plain_exits, say
 from offrl.cli.job import run_settings
 from offrl.cli.workers import count_gpus, count_workers, sharing_gpus, supervising
 from offrl.errors import InputError
@@ -49,8 +49,8 @@ def run_sweep(
         _refuse_shared_directories(runs, jobs)
         if master.dry_run:
             for run, overrides in zip(runs, jobs, strict=True):
-                print(f"{run.directory()}  {' '.join(_varying(overrides, jobs))}")
-            print(f"{len(jobs)} job(s)")
+                say(f"{run.directory()}  {' '.join(_varying(overrides, jobs))}")
+            say(f"{len(jobs)} job(s)")
             return
         frozen = FrozenJobs(Path(master.hydra.sweep.dir).expanduser().absolute())
         frozen.folder.mkdir(parents=True)
@@ -71,9 +71,9 @@ def run_sweep(
         from offrl.report.write import report
 
         with plain_exits():
-            print(report(root := Path(master.runs_root).expanduser(), root / "report"))
+            say(report(root := Path(master.runs_root).expanduser(), root / "report"))
     else:
-        print(f"For the status of every run and their table: offrl-report {master.runs_root}")
+        say(f"For the status of every run and their table: offrl-report {master.runs_root}")
     if failed:
         sys.exit("\n  ".join([f"{len(failed)} of {len(runs)} jobs failed:", *(str(run.directory()) for run in failed)]))
 

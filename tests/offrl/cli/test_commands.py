@@ -174,12 +174,19 @@ def test_the_readmes_other_commands_run_in_short_form():
         run(script.removesuffix(".py"), *arguments, *short[script])
 
 
-def test_a_report_ends_quietly_when_its_reader_has_gone():
-    api.train(*corridor("bc"))
-    with subprocess.Popen(command("report", "runs"), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.close()
-        assert b"BrokenPipeError" not in process.stderr.read()
-    assert process.returncode == -signal.SIGPIPE and "(n=1)" in Path("runs/report/table.txt").read_text()
+def test_commands_finish_their_work_when_the_reader_of_their_output_has_gone():
+    def unread(*arguments):
+        with subprocess.Popen(command(*arguments), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            process.stdout.close()
+            errors = process.stderr.read().decode()
+        assert process.returncode == 0 and "BrokenPipeError" not in errors, errors
+
+    sweep = ("train", "-m", *corridor("bc"), "seed=0,1")
+    unread(*sweep, "dry_run=true")
+    unread(*sweep)
+    unread("report", "runs")
+    assert "(n=2)" in Path("runs/report/table.txt").read_text()
+    unread("evaluate", f"run_dir={next(Path('runs').rglob('result.json')).parent}")
 
 
 def test_the_wheel_works_from_an_empty_folder(tmp_path, monkeypatch):
