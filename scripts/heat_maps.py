@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from offrl import api
 from offrl.agent import ValueAgent
 from offrl.cli.exits import plain_exits
+from offrl.console import say
 from offrl.data.transitions import Transitions
 from offrl.run.analysis import restore_agent
 from offrl.run.directory import RunDirectory
@@ -77,7 +78,7 @@ def main() -> None:
             auc(values[~removed], values[removed]),
         )
         findings[half] = {"median_ratio": ratio, "auc": area}
-        print(f"Without the {half} half, new rows there have {ratio:.2f} times the uncertainty. AUC {area:.3f}")
+        say(f"Without the {half} half, new rows there have {ratio:.2f} times the uncertainty. AUC {area:.3f}")
 
         figure.colorbar(density.hist2d(*kept.observation[:, :2].T, (X, Y), norm=LogNorm())[3])
         grid = over_positions(agent, kept.observation, kept.action)
@@ -87,7 +88,7 @@ def main() -> None:
     figure.suptitle(f"{name} on continuous LunarLander", parse_math=False)
     figure.savefig(path := arguments.out / f"{name}.png", dpi=90)
     path.with_suffix(".json").write_text(json.dumps(findings, indent=1) + "\n")
-    print(f"Figure: {path}")
+    say(f"Figure: {path}")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 
 from offrl.api import configure
 from offrl.collect.behaviour import Behaviour, mean_return
+from offrl.console import say
 from offrl.data.generated import POLICIES
 from offrl.envs import simulator
 from offrl.envs.catalog import KNOWN
@@ -47,7 +48,7 @@ def main() -> None:
     (POLICIES / env.name).mkdir(parents=True, exist_ok=True)
     for kind, name in picks.items():
         shutil.copyfile(arguments.dir / name, POLICIES / env.name / f"{kind}.npz")
-        print(f"{kind}: {name}, return {measured(name):.0f}")
+        say(f"{kind}: {name}, return {measured(name):.0f}")
 
 
 if __name__ == "__main__":

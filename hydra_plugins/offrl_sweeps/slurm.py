@@ -36,7 +36,7 @@ class RequeueingLauncher(submitit_launcher.SlurmLauncher):
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
         import submitit
 
-        from offrl.cli.exits import say
+        from offrl.console import remark, say
 
         params = dict(self.params)
         folder, requeues = params.pop("submitit_folder"), params.pop("max_num_timeout")
@@ -57,6 +57,6 @@ class RequeueingLauncher(submitit_launcher.SlurmLauncher):
         outcomes = {}
         for job in submitit.helpers.as_completed(jobs, poll_frequency=2):
             if error := job.exception():
-                print(f"Job {job.job_id} failed:\n{(job.stderr() or str(error))[-4000:]}", file=sys.stderr, flush=True)
+                remark(f"Job {job.job_id} failed:\n{(job.stderr() or str(error))[-4000:]}")
             outcomes[job.job_id] = JobReturn(status=JobStatus.FAILED if error else JobStatus.COMPLETED)
         return [outcomes[job.job_id] for job in jobs]

@@ -6,7 +6,8 @@ import sys
 from omegaconf import DictConfig
 
 from offrl.cli.compose import build, resolve, run_command, stored_settings
-from offrl.cli.exits import plain_exits, say
+from offrl.cli.exits import plain_exits
+from offrl.console import say
 from offrl.run.settings import RescoreSettings
 
 

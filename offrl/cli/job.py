@@ -1,7 +1,6 @@
 """What train.py does with one composed config, alone or as a job of a sweep."""
 
 import re
-import sys
 import traceback
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -12,8 +11,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from offrl.cli.compose import build, resolve
-from offrl.cli.exits import plain_exits, say
+from offrl.cli.exits import plain_exits
 from offrl.cli.workers import as_worker
+from offrl.console import remark, say
 from offrl.errors import InputError
 from offrl.run.directory import RunDirectory
 from offrl.run.result import summary
@@ -64,5 +64,5 @@ def _job_of_sweep(settings: RunSettings, parallel: bool, sweep_dir: Path) -> Non
             _train(settings, bar=not parallel, record_refusal=True)
         except Exception as error:
             reason = f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc()
-            print(f"Failed: {settings.directory()}\n{reason}", file=sys.stderr, flush=True)
+            remark(f"Failed: {settings.directory()}\n{reason}")
             raise JobFailed(str(settings.directory())) from None

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from offrl.cli.exits import plain_exits, say
+from offrl.cli.exits import plain_exits
+from offrl.console import say
 
 
 def main() -> None:

@@ -15,9 +15,10 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from offrl.cli.compose import resolve
-from offrl.cli.exits import plain_exits, say
+from offrl.cli.exits import plain_exits
 from offrl.cli.job import run_settings
 from offrl.cli.workers import count_gpus, count_workers, sharing_gpus, supervising
+from offrl.console import say
 from offrl.errors import InputError
 from offrl.files import digest
 from offrl.run.directory import RunDirectory

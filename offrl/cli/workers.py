@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from offrl.console import remark
 from offrl.run.settings import RunSettings
 from offrl.signals import STOP_SIGNALS, Stopped, on_stop_signals, stop_now
 
@@ -43,7 +43,7 @@ def sharing_gpus() -> Iterator[None]:
     if MPS_PIPES in os.environ:  # The machine has its own.
         yield
     elif not shutil.which(MPS):
-        print(f"Warning: {MPS} is not on the PATH, so the runs on a card will take turns.", file=sys.stderr)
+        remark(f"Warning: {MPS} is not on the PATH, so the runs on a card will take turns.")
         yield
     else:
         with tempfile.TemporaryDirectory() as folder:

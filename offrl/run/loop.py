@@ -1,7 +1,6 @@
 """The training loop that serves every agent."""
 
 import math
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from torch.utils._pytree import tree_map_only
 from tqdm import tqdm
 
 from offrl import checkpoint
+from offrl.console import remark
 from offrl.learner import Learner
 from offrl.run.chores import Chores
 from offrl.run.directory import Row, RunDirectory
@@ -119,7 +119,8 @@ class Loop:
         if play:
             values = "  ".join(f"{name.partition('/')[2]} {row[name]:.5g}" for name in SHOWN if name in row)
             run = f"{self.settings.method()} seed {self.settings.seed}"
-            tqdm.write(f"{run}  update {step:,}  {values}", sys.stderr)
+            with tqdm.external_write_mode():
+                remark(f"{run}  update {step:,}  {values}")
 
     def _snapshot(self) -> dict[str, Any]:
         """A copy that later updates leave alone."""
