@@ -176,9 +176,10 @@ def test_the_readmes_other_commands_run_in_short_form():
 
 def test_commands_finish_their_work_when_the_reader_of_their_output_has_gone():
     def unread(*arguments):
-        with subprocess.Popen(command(*arguments), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        with subprocess.Popen(command(*arguments), stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             process.stdout.close()
-        assert process.returncode == 0
+            errors = process.stderr.read().decode()
+        assert process.returncode == 0 and "BrokenPipeError" not in errors, errors
 
     sweep = ("train", "-m", *corridor("bc"), "seed=0,1")
     unread(*sweep, "dry_run=true")
@@ -186,6 +187,14 @@ def test_commands_finish_their_work_when_the_reader_of_their_output_has_gone():
     unread("report", "runs")
     assert "(n=2)" in Path("runs/report/table.txt").read_text()
     unread("evaluate", f"run_dir={next(Path('runs').rglob('result.json')).parent}")
+
+
+def test_a_sweep_finishes_when_the_reader_of_its_progress_has_gone_too():
+    sweep = command("train", "-m", *corridor("bc"), "seed=0,1")
+    with subprocess.Popen(sweep, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert len(list(Path("runs").rglob("result.json"))) == 2
 
 
 def test_the_wheel_works_from_an_empty_folder(tmp_path, monkeypatch):
