@@ -1,12 +1,14 @@
 """From Hydra's composed config to typed settings."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import hydra
 import yaml
+from hydra._internal.utils import get_args_parser
 from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -27,6 +29,9 @@ def run_command(name: str, task: Callable[[DictConfig], None]) -> None:
     """Compose `conf/<name>.yaml` with the command line, and hand the result to `task`."""
     # Hydra 1.3 gives one flag a help text that is not a string, which Python 3.14's check refuses.
     argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    # Hydra takes overrides only in one unbroken row, so flags such as -m move behind them.
+    overrides = get_args_parser().parse_intermixed_args().overrides
+    sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word not in overrides)
     hydra.main(str(CONF), name, version_base="1.3")(task)()
 
 

@@ -231,11 +231,11 @@ def test_packed_runs_get_a_sharing_service_of_their_own_that_ends_with_them(monk
 
 
 def test_a_sweep_can_end_with_its_report():
-    assert "(n=2)" in run("train", "-m", *corridor("bc"), "seed=0,1", "report=true").stdout
+    assert "(n=2)" in run("train", *corridor("bc"), "-m", "seed=0,1", "report=true").stdout
     assert list(Path("runs/report").glob("*.png"))
 
 
 @pytest.mark.parametrize("name", ["train", "evaluate", "collect"])
-def test_help_gives_examples_that_compose(name):
+def test_help_gives_examples_that_compose_with_a_flag_among_them(name):
     examples = [line for line in run(name, "--help").stdout.splitlines() if line.startswith(f"  offrl-{name} ")]
-    assert "seed: 0" in run(name, *examples[1].split()[1:], "--cfg", "job").stdout
+    assert "seed: 7" in run(name, *examples[1].split()[1:], "--cfg", "job", "seed=7").stdout
